@@ -1,0 +1,58 @@
+"""The papers' losses as pure functions.
+
+Each returns a sum and the count to divide it by. Callers add both up over devices first, so the
+mean does not depend on how a batch was split.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from nadia_jax.seq2seq import LogProbs
+
+
+class Mean(NamedTuple):
+    total: jax.Array
+    size: jax.Array
+
+    def value(self) -> jax.Array:
+        return self.total / jnp.maximum(self.size, 1)
+
+
+def cross_entropy(log_probs: LogProbs, mask: jax.Array, smoothing: float = 0.0) -> Mean:
+    """NADIA's L_ce, per token. Smoothing moves that share of each target to a uniform one."""
+    smoothed = (1 - smoothing) * log_probs.target + smoothing * log_probs.uniform
+    return Mean(-jnp.sum(smoothed, where=mask), mask.sum())
+
+
+def sequence_scores(log_probs: jax.Array, mask: jax.Array, length_penalty: float) -> jax.Array:
+    """[B, N, T] to [B, N]: log P(y|x) over length to the power `length_penalty`."""
+    lengths = jnp.maximum(mask.sum(axis=-1), 1)
+    return jnp.sum(log_probs, axis=-1, where=mask) / lengths**length_penalty
+
+
+def calibration(scores: jax.Array, ranks: jax.Array, present: jax.Array, margin: float) -> Mean:
+    """NADIA's Eq. 2, per source: the sum of max(0, s_j - s_i + (j - i) margin), i better than j.
+
+    All arguments are [B, N], and rank 0 is best. We depart from the paper in that `scores` are
+    divided by length, as beam search divides them, and in that tied candidates make no pair.
+    """
+    lead, gap, is_pair = _pairs(scores, ranks, present)
+    hinge = jax.nn.relu(gap * margin - lead)
+    return Mean(jnp.sum(hinge, where=is_pair), present.any(axis=-1).sum())
+
+
+def rank_agreement(scores: jax.Array, ranks: jax.Array, present: jax.Array) -> Mean:
+    """The share of Eq. 2's pairs in which the model prefers the better candidate."""
+    lead, _, is_pair = _pairs(scores, ranks, present)
+    return Mean(jnp.sum(is_pair & (lead > 0)), is_pair.sum())
+
+
+def _pairs(
+    scores: jax.Array, ranks: jax.Array, present: jax.Array
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """[B, i, j]: the lead of i's score over j's, j's rank less i's, and whether i is better."""
+    lead = scores[:, :, None] - scores[:, None, :]
+    gap = ranks[:, None, :] - ranks[:, :, None]
+    return lead, gap, (gap > 0) & present[:, :, None] & present[:, None, :]
