@@ -1,0 +1,1 @@
+"""Devices, checkpoints and the files of a run."""

@@ -1,0 +1,73 @@
+"""Files that are whole or absent, however the process ends."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nadia_jax.errors import InputError, brief
+from nadia_jax.runtime.progress import Progress
+
+Item = TypeVar("Item")
+
+
+def cache_folder(name: str) -> Path:
+    """A folder for what can be made again: under `NADIA_CACHE`, or else the user's cache."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nadia_jax"
+    return Path(os.environ.get("NADIA_CACHE") or default).absolute() / name
+
+
+def fingerprint(values: Iterable[Any]) -> str:
+    """A short digest of JSON-like values."""
+    digest = hashlib.sha256()
+    for value in values:
+        digest.update(json.dumps(value, sort_keys=True).encode() + b"\n")
+    return digest.hexdigest()[:20]
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    """Reads a file that we wrote."""
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{path} is missing or damaged ({brief(error)}). Restore it from a copy."
+        ) from error
+
+
+def map_in_shards(
+    work: Callable[[Sequence[Item]], list[Any]],
+    items: Sequence[Item],
+    folder: Path,
+    shard_size: int,
+    title: str,
+) -> Iterator[Any]:
+    """Yields one JSON result per item. Each shard is saved, so a second call does no work twice."""
+    spans = [(i, min(i + shard_size, len(items))) for i in range(0, len(items), shard_size)]
+    paths = {span: folder / f"{span[0]:08d}-{span[1]:08d}.json" for span in spans}
+    done = sum(end - start for (start, end), path in paths.items() if path.exists())
+    progress = Progress(title, len(items), done)
+    for (start, end), path in paths.items():
+        if not path.exists():
+            write_text(path, json.dumps(work(items[start:end])))
+            progress.advance(end - start)
+        yield from read_json(path)

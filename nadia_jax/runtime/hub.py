@@ -1,0 +1,23 @@
+"""Finds a pretrained model's files, by hub name or in a folder."""
+
+from pathlib import Path
+
+import huggingface_hub
+
+from nadia_jax.errors import InputError, brief
+
+# Never the pickled weights.
+_FILES = ["*.json", "*.txt", "model.safetensors", "model-*.safetensors"]
+
+
+def model_folder(name: str) -> Path:
+    """The folder that holds `name`, downloading it if it is not cached."""
+    if Path(name).is_dir():
+        return Path(name)
+    try:
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=_FILES))
+    except Exception as error:  # The hub client raises its HTTP library's errors too.
+        raise InputError(
+            f"The model {name!r} is not a folder and could not be downloaded ({brief(error)}). "
+            "Check the name and the network, or give a folder."
+        ) from error

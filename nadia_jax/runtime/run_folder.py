@@ -1,0 +1,107 @@
+"""The run folder: everything needed to resume, evaluate or use a run, wherever it is moved."""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from nadia_jax import config as config_lib
+from nadia_jax.errors import InputError
+from nadia_jax.runtime import checkpoints, files
+
+FORMAT = 1
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._manifest = self.path / "run.json"
+        self._metrics = self.path / "metrics.jsonl"
+
+    @property
+    def begun(self) -> bool:
+        return self._manifest.exists()
+
+    def check_usable(self) -> None:
+        """Refuses a place that holds something other than a run."""
+        if self.begun or not self.path.exists():
+            return
+        if not self.path.is_dir() or any(self.path.glob("[!.]*")):
+            raise InputError(f"{self.path} exists and is not a run folder. Choose a new --workdir.")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps a second trainer out. The lock ends with the process, however that ends."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise InputError(
+                f"Another process is training in {self.path}. Wait, or choose a new --workdir."
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def write_manifest(self, config: config_lib.Config, **facts: Any) -> None:
+        manifest = {"format": FORMAT, **facts, "config": dataclasses.asdict(config)}
+        files.write_json(self._manifest, manifest)
+
+    def manifest(self) -> dict[str, Any]:
+        if not self.begun:
+            raise InputError(f"{self.path} is not a run folder: it has no run.json. Check the path.")
+        manifest = files.read_json(self._manifest)
+        if manifest.get("format") != FORMAT:
+            raise InputError(
+                f"{self.path} has format {manifest.get('format')}, and this nadia_jax reads "
+                f"format {FORMAT}. Upgrade nadia_jax."
+            )
+        return manifest
+
+    def config(self) -> config_lib.Config:
+        return config_lib.validate(self.manifest()["config"])
+
+    def checkpoints(self, stage: str) -> Path:
+        return self.path / stage / "checkpoints"
+
+    def has_checkpoint(self, stage: str) -> bool:
+        return bool(checkpoints.steps(self.checkpoints(stage)))
+
+    def finished(self, stage: str) -> bool:
+        return (self.path / stage / "result.json").exists()
+
+    def finish(self, stage: str, **result: Any) -> None:
+        files.write_json(self.path / stage / "result.json", result)
+
+    def best_step(self, stage: str) -> int:
+        """The checkpoint that validation chose or, before any validation, the latest."""
+        folder = self.checkpoints(stage)
+        if self.finished(stage):
+            return files.read_json(self.path / stage / "result.json")["best_step"]
+        if not self.has_checkpoint(stage):
+            raise InputError(f"{self.path} has no {stage} checkpoint yet. Train it first.")
+        latest = checkpoints.steps(folder)[-1]
+        best = checkpoints.restore(folder, latest, record=None)["record"]["best_step"]
+        return latest if best is None else best
+
+    def log(self, stage: str, step: int, values: Mapping[str, float]) -> None:
+        with self._metrics.open("a", encoding="utf-8") as file:
+            file.write(json.dumps({"stage": stage, "step": step, **values}) + "\n")
+
+    def forget_after(self, stage: str, step: int) -> None:
+        """Drops the log of steps that a resumed stage will take again, and any half-written line."""
+        if not self._metrics.exists():
+            return
+        kept = []
+        for line in self._metrics.read_text(encoding="utf-8").splitlines(keepends=True):
+            with contextlib.suppress(ValueError):
+                row = json.loads(line)
+                if line.endswith("\n") and (row["stage"] != stage or row["step"] <= step):
+                    kept.append(line)
+        files.write_text(self._metrics, "".join(kept))

@@ -1,0 +1,1 @@
+"""Text, trees and token ids, on the host."""
