@@ -1,0 +1,1 @@
+"""Search that sees a step function, never a model."""

@@ -1,0 +1,89 @@
+"""Greedy decoding, and sampling with a temperature and a nucleus (Holtzman et al. 2020)."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from nadia_jax.decoding.search import Decoded, Task
+from nadia_jax.seq2seq import PyTree
+
+_BLOCK = 256
+
+
+class _Carry(NamedTuple):
+    position: jax.Array
+    state: PyTree
+    decoded: Decoded
+    done: jax.Array  # [B, N]
+
+
+def greedy(task: Task) -> Decoded:
+    """Scores are summed log-probabilities."""
+    return _unroll(task, lambda log_probs, _: jnp.argmax(log_probs, axis=-1))
+
+
+def sample(task: Task, keys: jax.Array, temperature: float = 1.0, top_p: float = 1.0) -> Decoded:
+    """Scores are summed log-probabilities, before the temperature.
+
+    `keys` [B, N] gives each output its own randomness, so its batch mates change nothing.
+    """
+
+    def choose_one(key: jax.Array, log_probs: jax.Array, position: jax.Array) -> jax.Array:
+        logits = log_probs / temperature
+        weights = jnp.exp(logits - logits.max())
+        return _draw(jax.random.fold_in(key, position), nucleus(weights, top_p))
+
+    choose = jax.vmap(jax.vmap(choose_one, (0, 0, None)), (0, 0, None))
+    return _unroll(task, lambda log_probs, position: choose(keys, log_probs, position))
+
+
+def nucleus(weights: jax.Array, top_p: float) -> jax.Array:
+    """Zeroes all of `weights` [V] but the fewest that hold `top_p` of the total, and their ties."""
+    if top_p >= 1:
+        return weights
+    # Sorting the vocabulary would cost more than the model's step. Floats of one sign order as
+    # their bits do, so this builds the largest threshold that keeps enough, a bit at a time.
+    bits = jax.lax.bitcast_convert_type(weights, jnp.int32)
+    enough = top_p * weights.sum()
+
+    def try_bit(i: jax.Array, threshold: jax.Array) -> jax.Array:
+        trial = threshold | (1 << (30 - i))
+        return jnp.where(jnp.sum(weights, where=bits >= trial) >= enough, trial, threshold)
+
+    return jnp.where(bits >= jax.lax.fori_loop(0, 31, try_bit, jnp.int32(0)), weights, 0)
+
+
+def _draw(key: jax.Array, weights: jax.Array) -> jax.Array:
+    """Draws a block of the vocabulary and then a token in it, for noise on far fewer values."""
+    blocks = jnp.pad(weights, (0, -weights.size % _BLOCK)).reshape(-1, _BLOCK)
+    block_key, token_key = jax.random.split(key)
+    block = jax.random.categorical(block_key, jnp.log(blocks.sum(axis=-1)))
+    return block * _BLOCK + jax.random.categorical(token_key, jnp.log(blocks[block]))
+
+
+def _unroll(task: Task, choose: Callable[[jax.Array, jax.Array], jax.Array]) -> Decoded:
+    def unfinished(carry: _Carry) -> jax.Array:
+        return (carry.position < task.max_length) & ~carry.done.all()
+
+    def extend(carry: _Carry) -> _Carry:
+        position, state, (tokens, lengths, scores), done = carry
+        log_probs, state = task.advance(state, tokens, position)
+        chosen = choose(log_probs, position)
+        gained = jnp.take_along_axis(log_probs, chosen[..., None], axis=-1)[..., 0]
+        decoded = Decoded(
+            tokens.at[..., position].set(jnp.where(done, 0, chosen)),
+            lengths + ~done,
+            scores + jnp.where(done, 0, gained),
+        )
+        done |= (chosen == task.eos_id) | jnp.isneginf(gained)
+        return _Carry(position + 1, state, decoded, done)
+
+    empty = Decoded(
+        jnp.zeros((*task.shape, task.max_length), jnp.int32),
+        jnp.zeros(task.shape, jnp.int32),
+        jnp.zeros(task.shape),
+    )
+    done = jnp.broadcast_to(~task.real[:, None], task.shape)
+    return jax.lax.while_loop(unfinished, extend, _Carry(jnp.int32(0), task.state, empty, done)).decoded

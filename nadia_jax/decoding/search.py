@@ -1,0 +1,53 @@
+"""What every search takes and gives."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from nadia_jax.seq2seq import PyTree
+
+# (state, last tokens [B, N], position) -> (log-probabilities [B, N, V], state)
+Step = Callable[[PyTree, jax.Array, jax.Array], tuple[jax.Array, PyTree]]
+# (tokens [B, N, T], of which those before `position` are real; position) -> allowed [B, N, V].
+# A constraint reads the tokens and keeps no state, so reordering beams cannot confuse it.
+Constraint = Callable[[jax.Array, jax.Array], jax.Array]
+
+
+class Task(NamedTuple):
+    """One batch to decode, in terms that name no model."""
+
+    step: Step
+    state: PyTree  # Every leaf has leading axes [B, N].
+    start_id: int
+    eos_id: int
+    max_length: int
+    real: jax.Array  # [B]: false for rows of padding, which no search waits for.
+    constraint: Constraint | None = None
+
+    def advance(
+        self, state: PyTree, tokens: jax.Array, position: jax.Array
+    ) -> tuple[jax.Array, PyTree]:
+        """The next token's log-probabilities, -inf where it is not allowed, and the new state.
+
+        They are not normalised again, so an output's score is the model's own.
+        """
+        last = jnp.where(position == 0, self.start_id, tokens[..., jnp.maximum(position - 1, 0)])
+        log_probs, state = self.step(state, last, position)
+        if self.constraint is not None:
+            log_probs = jnp.where(self.constraint(tokens, position), log_probs, -jnp.inf)
+        return log_probs, state
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(B, N)"""
+        return jax.tree.leaves(self.state)[0].shape[:2]
+
+
+class Decoded(NamedTuple):
+    """An output ends with EOS unless it met the length limit. A score of -inf marks no output."""
+
+    tokens: jax.Array  # [B, N, T], zero past the length.
+    lengths: jax.Array  # [B, N]
+    scores: jax.Array  # [B, N]

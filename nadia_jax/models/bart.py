@@ -1,0 +1,138 @@
+"""BART (Lewis et al. 2020), as a `seq2seq.Model`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+
+from nadia_jax.models.packing import Packing
+from nadia_jax.models.transformer import (
+    DecoderLayer,
+    Dropout,
+    EncoderLayer,
+    KeysValues,
+    Sizes,
+    initializer,
+    layer_norm,
+)
+from nadia_jax.seq2seq import LogProbs, Tokens
+
+POSITION_OFFSET = 2  # The published position tables begin with two unused rows.
+
+
+@dataclass(frozen=True)
+class BartConfig:
+    vocabulary: int
+    positions: int
+    encoder: Sizes
+    decoder: Sizes
+    start_id: int
+    scale_embedding: bool = False
+    dropout: float = 0.1
+
+
+class Memory(NamedTuple):
+    layers: list[KeysValues]  # [B, H, S, K] for each decoder layer's cross-attention.
+    mask: jax.Array  # [B, 1, 1, S]
+
+
+Cache = list[KeysValues]  # [B, N, H, T, K] for each decoder layer's self-attention.
+
+
+class Stack(nnx.Module):
+    """The encoder's or the decoder's own parameters."""
+
+    def __init__(
+        self, layer: type[EncoderLayer | DecoderLayer], sizes: Sizes, positions: int, rngs: nnx.Rngs
+    ) -> None:
+        rows = positions + POSITION_OFFSET
+        self.positions = nnx.Embed(rows, sizes.width, embedding_init=initializer, rngs=rngs)
+        self.norm = layer_norm(sizes.width, rngs)
+        self.layers = nnx.List([layer(sizes, rngs) for _ in range(sizes.layers)])
+
+
+class Bart(nnx.Module):
+    def __init__(self, config: BartConfig, rngs: nnx.Rngs) -> None:
+        self.config = config
+        # One table serves the encoder, the decoder and the output. Holding it twice would untie it.
+        self.tokens = nnx.Embed(
+            config.vocabulary, config.encoder.width, embedding_init=initializer, rngs=rngs
+        )
+        self.logits_bias = nnx.Param(jnp.zeros(config.vocabulary))
+        self.encoder = Stack(EncoderLayer, config.encoder, config.positions, rngs)
+        self.decoder = Stack(DecoderLayer, config.decoder, config.positions, rngs)
+
+    @property
+    def start_id(self) -> int:
+        return self.config.start_id
+
+    def encode(self, source: Tokens, key: jax.Array | None = None) -> Memory:
+        dropout = Dropout(self.config.dropout, key)
+        packing = Packing.of(source.mask, source.capacity)
+        mask = source.mask[:, None, None, :]
+        x = dropout(self._embed(self.encoder, source.ids, 0, packing))
+        for layer in self.encoder.layers:
+            x = layer(x, packing, mask, dropout)
+        seen = [layer.cross_attention.keys_values(x, packing) for layer in self.decoder.layers]
+        return Memory(seen, mask)
+
+    def logits(self, memory: Memory, targets: Tokens, key: jax.Array | None = None) -> jax.Array:
+        """Teacher-forced logits, [P, V], packed as `targets` is."""
+        dropout = Dropout(self.config.dropout, key)
+        packing = Packing.of(targets.mask, targets.capacity)
+        inputs = jnp.roll(targets.ids, 1, axis=-1).at[..., 0].set(self.start_id)
+        causal = jnp.tri(inputs.shape[-1], dtype=bool)
+        x = dropout(self._embed(self.decoder, inputs, 0, packing))
+        for layer, source in zip(self.decoder.layers, memory.layers, strict=True):
+            past = layer.attention.keys_values(x, packing)
+            x = layer(x, packing, past, causal, source, memory.mask, dropout)
+        return self._project(x)
+
+    def log_probs(self, memory: Memory, targets: Tokens, key: jax.Array | None = None) -> LogProbs:
+        packing = Packing.of(targets.mask, targets.capacity)
+        logits = self.logits(memory, targets, key)
+        normaliser = jax.nn.logsumexp(logits, axis=-1)
+        chosen = jnp.take_along_axis(logits, packing.pack(targets.ids)[:, None], axis=-1)[:, 0]
+        return LogProbs(
+            target=packing.unpack(chosen - normaliser) * targets.mask,
+            uniform=packing.unpack(logits.mean(axis=-1) - normaliser) * targets.mask,
+        )
+
+    def start(self, memory: Memory, n: int, length: int) -> Cache:
+        keys = memory.layers[0].keys
+        batch, heads, _, width = keys.shape
+        empty = jnp.zeros((batch, n, heads, length, width), keys.dtype)
+        return [KeysValues(empty, empty) for _ in memory.layers]
+
+    def step(
+        self, memory: Memory, state: Cache, tokens: jax.Array, position: jax.Array
+    ) -> tuple[jax.Array, Cache]:
+        packing = Packing((*tokens.shape, 1))
+        written = jnp.arange(state[0].keys.shape[-2]) <= position
+        x = self._embed(self.decoder, tokens[..., None], position, packing)
+        cache = []
+        for layer, past, source in zip(self.decoder.layers, state, memory.layers, strict=True):
+            past = jax.tree.map(
+                lambda old, new: jax.lax.dynamic_update_slice_in_dim(old, new, position, axis=-2),
+                past,
+                layer.attention.keys_values(x, packing),
+            )
+            x = layer(x, packing, past, written, source, memory.mask, Dropout())
+            cache.append(past)
+        return jax.nn.log_softmax(self._project(x)).reshape(*tokens.shape, -1), cache
+
+    def _embed(
+        self, stack: Stack, ids: jax.Array, first: jax.Array | int, packing: Packing
+    ) -> jax.Array:
+        """Embeds `ids` [..., length], whose first position is `first`, as [P, D]."""
+        positions = jnp.broadcast_to(jnp.arange(ids.shape[-1]) + first, ids.shape)
+        scale = self.config.encoder.width**0.5 if self.config.scale_embedding else 1.0
+        x = self.tokens(packing.pack(ids)) * scale
+        return stack.norm(x + stack.positions(packing.pack(positions) + POSITION_OFFSET))
+
+    def _project(self, x: jax.Array) -> jax.Array:
+        # The bias is a constant of the checkpoint: BART does not train it.
+        bias = jax.lax.stop_gradient(self.logits_bias[...])
+        return (jnp.einsum("pd,vd->pv", x, self.tokens.embedding[...]) + bias).astype(jnp.float32)

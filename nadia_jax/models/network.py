@@ -1,0 +1,40 @@
+"""Separates a module's structure from its weights, so that plain JAX transforms apply."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import jax
+from flax import nnx, traverse_util
+
+Params = dict[str, jax.Array]
+Module = TypeVar("Module", bound=nnx.Module)
+
+
+class Network(Generic[Module]):
+    """A module without weights. Call it with `Params` to get the module.
+
+    Weights are one flat dict with names such as `encoder/layers/0/attention/query/kernel`.
+    Checkpoints store those names, and so do not depend on Flax's own classes.
+    """
+
+    def __init__(self, build: Callable[[nnx.Rngs], Module]) -> None:
+        self._build = build
+        self._graph, self._abstract = nnx.split(nnx.eval_shape(lambda: build(nnx.Rngs(0))))
+        flat = traverse_util.flatten_dict(nnx.to_pure_dict(self._abstract))
+        self._paths = {"/".join(map(str, path)): path for path in flat}
+        self.shapes: dict[str, jax.ShapeDtypeStruct] = {
+            name: jax.ShapeDtypeStruct(flat[path].shape, flat[path].dtype)
+            for name, path in self._paths.items()
+        }
+
+    def init(self, key: jax.Array) -> Params:
+        """Random weights."""
+        state = jax.jit(lambda key: nnx.to_pure_dict(nnx.state(self._build(nnx.Rngs(key)))))(key)
+        flat = traverse_util.flatten_dict(state)
+        return {name: flat[path] for name, path in self._paths.items()}
+
+    def __call__(self, params: Params) -> Module:
+        nested = traverse_util.unflatten_dict({self._paths[k]: v for k, v in params.items()})
+        state = jax.tree.map(lambda leaf: leaf, self._abstract)
+        nnx.replace_by_pure_dict(state, nested)
+        return nnx.merge(self._graph, state)

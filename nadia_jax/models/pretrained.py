@@ -1,0 +1,135 @@
+"""Reads BART checkpoints in the Hugging Face format, accounting for every key."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import safetensors
+import safetensors.flax
+
+from nadia_jax.errors import InputError, brief
+from nadia_jax.models.bart import BartConfig
+from nadia_jax.models.network import Params
+from nadia_jax.models.transformer import Sizes
+
+_EMBEDDING, _BIAS = "tokens/embedding", "logits_bias"
+# Checkpoints store the one tied table under any of these names.
+_TIED = (
+    "shared.weight",
+    "encoder.embed_tokens.weight",
+    "decoder.embed_tokens.weight",
+    "lm_head.weight",
+)
+# Our names to theirs, applied in order.
+_RENAMES = (
+    (r"^tokens/", "shared/"),
+    (r"^logits_bias", "final_logits_bias"),
+    (r"coder/positions/", "coder/embed_positions/"),
+    (r"coder/norm/", "coder/layernorm_embedding/"),
+    (r"/cross_attention/", "/encoder_attn/"),
+    (r"/attention/", "/self_attn/"),
+    (r"_attn/norm/", "_attn_layer_norm/"),
+    (r"/(q)uery/|/(k)ey/|/(v)alue/|/(out)put/", r"/\1\2\3\4_proj/"),
+    (r"feed_forward/expand", "fc1"),
+    (r"feed_forward/contract", "fc2"),
+    (r"feed_forward/norm", "final_layer_norm"),
+    (r"/(kernel|scale|embedding)$", "/weight"),
+    (r"/", "."),
+)
+
+
+def published_name(name: str) -> str:
+    """The Hugging Face name of one of our weights, without the `model.` prefix."""
+    for pattern, replacement in _RENAMES:
+        name = re.sub(pattern, replacement, name)
+    return name
+
+
+def read_config(folder: Path) -> BartConfig:
+    try:
+        found = json.loads((folder / "config.json").read_bytes())
+        kind = found.get("model_type"), found.get("activation_function", "gelu")
+        if kind != ("bart", "gelu"):
+            raise ValueError(f"it is {kind[0]} with {kind[1]}, not bart with gelu")
+        encoder, decoder = (
+            Sizes(
+                layers=found[f"{side}_layers"],
+                width=found["d_model"],
+                heads=found[f"{side}_attention_heads"],
+                hidden=found[f"{side}_ffn_dim"],
+            )
+            for side in ("encoder", "decoder")
+        )
+        return BartConfig(
+            vocabulary=found["vocab_size"],
+            positions=found["max_position_embeddings"],
+            encoder=encoder,
+            decoder=decoder,
+            start_id=found["decoder_start_token_id"],
+            scale_embedding=found.get("scale_embedding", False),
+        )
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(
+            f"{folder} holds no BART config.json ({brief(error)}). "
+            "Name a BART model, such as facebook/bart-base."
+        ) from error
+
+
+def read_weights(folder: Path, shapes: Mapping[str, jax.ShapeDtypeStruct]) -> Params:
+    """The weights that `shapes` names. A key that is missing or left over is an error."""
+    found = _read_tensors(folder)
+    tables = [found.pop(name) for name in _TIED if name in found]
+    if any(not np.array_equal(table, tables[0]) for table in tables[1:]):
+        raise InputError(f"The embeddings in {folder} are not tied, as BART's must be.")
+    if tables:
+        found[_TIED[0]] = tables[0]
+    # A bare BartModel, such as bart-base, has no output bias.
+    found["final_logits_bias"] = found.get("final_logits_bias", jnp.zeros(shapes[_BIAS].shape))
+
+    wanted = {published_name(name): name for name in shapes}
+    if odd := sorted(wanted.keys() ^ found.keys()):
+        raise InputError(
+            f"The weights in {folder} do not fit its config.json: {odd[0]} is "
+            f"{'missing' if odd[0] in wanted else 'unexpected'} ({len(odd)} such keys)."
+        )
+    params = {}
+    for theirs, name in wanted.items():
+        tensor = found.pop(theirs).astype(jnp.float32)
+        tensor = tensor.T if name.endswith("/kernel") else tensor
+        params[name] = tensor.ravel() if name == _BIAS else tensor
+        if params[name].shape != shapes[name].shape:
+            raise InputError(f"{theirs} in {folder} has a shape that its config.json rules out.")
+    return params
+
+
+def _read_tensors(folder: Path) -> dict[str, jax.Array]:
+    files = sorted(folder.glob("model*.safetensors"))
+    if not files:
+        raise InputError(
+            f"{folder} has no model.safetensors. Pickled weights are never read: "
+            "save the model again with transformers' save_pretrained."
+        )
+    try:
+        return {
+            name.removeprefix("model."): tensor
+            for file in files
+            for name, tensor in safetensors.flax.load_file(file).items()
+        }
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(
+            f"The weights in {folder} are damaged ({brief(error)}). Download them again."
+        ) from error
+
+
+def add_tokens(params: Params, spellings: Sequence[Sequence[int]]) -> Params:
+    """Appends a token for each spelling, which starts as the mean of the subwords that spell it."""
+    grown = dict(params)
+    for name in (_EMBEDDING, _BIAS):
+        table = np.asarray(params[name])
+        rows = np.stack([table[list(ids)].mean(axis=0) for ids in spellings])
+        grown[name] = jnp.asarray(np.concatenate([table, rows]))
+    return grown

@@ -1,0 +1,134 @@
+"""Post-norm transformer layers. Activations are packed, [P, D], outside attention."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+
+from nadia_jax.models.packing import Packing
+
+initializer = nnx.initializers.normal(stddev=0.02)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """One stack of layers."""
+
+    layers: int
+    width: int
+    heads: int
+    hidden: int
+
+
+class Dropout:
+    """Dropout for one forward pass. Each call takes a new key; with no key it is the identity."""
+
+    def __init__(self, rate: float = 0.0, key: jax.Array | None = None) -> None:
+        self._rate, self._key, self._calls = rate, key, 0
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        if self._key is None or self._rate == 0:
+            return x
+        self._calls += 1
+        key = jax.random.fold_in(self._key, self._calls)
+        # Random bits are the cost of dropout, so each 32-bit word decides two elements.
+        words = jax.random.bits(key, ((x.size + 1) // 2,), jnp.uint32)
+        halves = jax.lax.bitcast_convert_type(words, jnp.uint16).ravel()[: x.size]
+        keep = halves.reshape(x.shape) >= round(self._rate * 2**16)
+        return jnp.where(keep, x / (1 - self._rate), 0)
+
+
+class KeysValues(NamedTuple):
+    keys: jax.Array  # [..., H, length, K]
+    values: jax.Array  # [..., H, length, K]
+
+
+def layer_norm(width: int, rngs: nnx.Rngs) -> nnx.LayerNorm:
+    return nnx.LayerNorm(width, epsilon=1e-5, use_fast_variance=False, rngs=rngs)
+
+
+def _linear(inputs: int, outputs: int, rngs: nnx.Rngs) -> nnx.Linear:
+    return nnx.Linear(inputs, outputs, kernel_init=initializer, rngs=rngs)
+
+
+class Attention(nnx.Module):
+    """Multi-head attention with its residual connection and layer norm."""
+
+    def __init__(self, sizes: Sizes, rngs: nnx.Rngs) -> None:
+        self.heads = sizes.heads
+        self.query = _linear(sizes.width, sizes.width, rngs)
+        self.key = _linear(sizes.width, sizes.width, rngs)
+        self.value = _linear(sizes.width, sizes.width, rngs)
+        self.output = _linear(sizes.width, sizes.width, rngs)
+        self.norm = layer_norm(sizes.width, rngs)
+
+    def keys_values(self, x: jax.Array, packing: Packing) -> KeysValues:
+        keys, values = packing.unpack(self.key(x)), packing.unpack(self.value(x))
+        return KeysValues(self._split_heads(keys), self._split_heads(values))
+
+    def __call__(
+        self, x: jax.Array, packing: Packing, seen: KeysValues, mask: jax.Array, dropout: Dropout
+    ) -> jax.Array:
+        """`x` attends to `seen` where `mask`, which broadcasts to [..., H, queries, keys]."""
+        padded = packing.unpack(self.query(x))
+        # Where the keys have no N axis, a source's N outputs become one long row of queries.
+        queries = self._split_heads(padded.reshape(*seen.keys.shape[:-3], -1, x.shape[-1]))
+        logits = jnp.einsum("...qk,...sk->...qs", queries * queries.shape[-1] ** -0.5, seen.keys)
+        # Not -inf: a row of padding would then give NaN.
+        weights = jax.nn.softmax(jnp.where(mask, logits, jnp.finfo(logits.dtype).min))
+        mixed = jnp.einsum("...qs,...sk->...qk", dropout(weights), seen.values)
+        mixed = packing.pack(mixed.swapaxes(-2, -3).reshape(padded.shape))
+        return self.norm(x + dropout(self.output(mixed)))
+
+    def _split_heads(self, x: jax.Array) -> jax.Array:
+        """[..., length, D] to [..., H, length, K]."""
+        return x.reshape(*x.shape[:-1], self.heads, -1).swapaxes(-2, -3)
+
+
+class FeedForward(nnx.Module):
+    """The position-wise network with its residual connection and layer norm."""
+
+    def __init__(self, sizes: Sizes, rngs: nnx.Rngs) -> None:
+        self.expand = _linear(sizes.width, sizes.hidden, rngs)
+        self.contract = _linear(sizes.hidden, sizes.width, rngs)
+        self.norm = layer_norm(sizes.width, rngs)
+
+    def __call__(self, x: jax.Array, dropout: Dropout) -> jax.Array:
+        hidden = dropout(jax.nn.gelu(self.expand(x), approximate=False))
+        return self.norm(x + dropout(self.contract(hidden)))
+
+
+class EncoderLayer(nnx.Module):
+    def __init__(self, sizes: Sizes, rngs: nnx.Rngs) -> None:
+        self.attention = Attention(sizes, rngs)
+        self.feed_forward = FeedForward(sizes, rngs)
+
+    def __call__(
+        self, x: jax.Array, packing: Packing, mask: jax.Array, dropout: Dropout
+    ) -> jax.Array:
+        x = self.attention(x, packing, self.attention.keys_values(x, packing), mask, dropout)
+        return self.feed_forward(x, dropout)
+
+
+class DecoderLayer(nnx.Module):
+    def __init__(self, sizes: Sizes, rngs: nnx.Rngs) -> None:
+        self.attention = Attention(sizes, rngs)
+        self.cross_attention = Attention(sizes, rngs)
+        self.feed_forward = FeedForward(sizes, rngs)
+
+    def __call__(
+        self,
+        x: jax.Array,
+        packing: Packing,
+        past: KeysValues,
+        past_mask: jax.Array,
+        source: KeysValues,
+        source_mask: jax.Array,
+        dropout: Dropout,
+    ) -> jax.Array:
+        """The caller supplies `past`: all of a target in training, the cache in search."""
+        x = self.attention(x, packing, past, past_mask, dropout)
+        x = self.cross_attention(x, packing, source, source_mask, dropout)
+        return self.feed_forward(x, dropout)
