@@ -1,0 +1,60 @@
+"""A run's three splits of paraphrases, as the config names them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from nadia_jax import config
+from nadia_jax.data import readers, splits
+from nadia_jax.data.pairs import Pair
+from nadia_jax.errors import InputError
+from nadia_jax.runtime.progress import log
+
+HELD_OUT = ("validation", "test")
+
+
+class Corpus(NamedTuple):
+    train: list[Pair]
+    validation: list[Pair]
+    test: list[Pair]
+
+
+def load(settings: config.Data, seed: int) -> Corpus:
+    if not settings.train:
+        raise InputError("There is no training data. Set --config.data.train=FILE.")
+    train = _paraphrases(settings.train, "train", settings)
+    folder = Path(settings.train).expanduser()
+    held_out = {}
+    for split in HELD_OUT:
+        name = getattr(settings, split) or (readers.find_split(folder, split) and settings.train)
+        if name:
+            held_out[split] = _paraphrases(name, split, settings)
+
+    if marker := settings.drop_marker:
+        whole = [pair for pair in train if marker not in pair.source and marker not in pair.target]
+        if not whole:
+            raise InputError(f"Every training pair holds {marker!r}. Change config.data.drop_marker.")
+        if len(whole) < len(train):
+            log.info("Left out %d training pairs that hold %r.", len(train) - len(whole), marker)
+        train = whole
+    if missing := [split for split in HELD_OUT if split not in held_out]:
+        train, *parts = splits.cut(train, len(missing), settings.held_out, seed)
+        held_out.update(zip(missing, parts, strict=True))
+    train = splits.sample(train, settings.train_limit, seed)
+
+    log.info("train: %d pairs.", len(train))
+    for split in HELD_OUT:
+        pairs = held_out[split]
+        seen = splits.count_seen(pairs, train)
+        log.info("%s: %d pairs, of which %d have a source seen in training.", split, len(pairs), seen)
+    return Corpus(train, **held_out)
+
+
+def _paraphrases(name: str, split: str, settings: config.Data) -> list[Pair]:
+    """A negative pair must never become a target."""
+    pairs = readers.read(name, split, settings.columns).checked()
+    positive = [pair for pair in pairs if pair.label != 0]
+    if not positive:
+        raise InputError(f"Every pair in {name} has the label 0. Give some paraphrases.")
+    if len(positive) < len(pairs):
+        log.info("%s: left out %d pairs with the label 0.", name, len(pairs) - len(positive))
+    return positive

@@ -1,0 +1,56 @@
+"""The record that every reader produces, and the account of what it could not read."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nadia_jax.errors import InputError
+from nadia_jax.runtime.progress import log
+from nadia_jax.text import trees
+
+MAX_CHARACTERS = 10_000  # In one sentence. Far more than any model here can take.
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    label: int | None = None  # 1 for a paraphrase, 0 for none, None if the corpus does not say.
+    source_tree: str = ""  # Bracketed. Empty until parsed, unless the corpus brings its own.
+    target_tree: str = ""
+
+
+@dataclass
+class Reading:
+    """Every record of a file, either as a pair or as a line number with a reason."""
+
+    name: str
+    pairs: list[Pair] = field(default_factory=list)
+    rejected: list[tuple[int, str]] = field(default_factory=list)
+
+    def reject(self, line: int, reason: str) -> None:
+        self.rejected.append((line, reason))
+
+    def add(self, line: int, pair: Pair) -> None:
+        source, target = " ".join(pair.source.split()), " ".join(pair.target.split())
+        if not source or not target:
+            self.reject(line, "a sentence is empty")
+        elif max(len(source), len(target)) > MAX_CHARACTERS:
+            self.reject(line, f"a sentence has over {MAX_CHARACTERS} characters")
+        else:
+            given = [self._tree(line, text) for text in (pair.source_tree, pair.target_tree)]
+            self.pairs.append(Pair(source, target, pair.label, *given))
+
+    def _tree(self, line: int, text: str) -> str:
+        try:
+            return trees.write(trees.read(text)) if text.strip() else ""
+        except InputError as error:
+            raise InputError(f"{self.name}, line {line}: {error}") from error
+
+    def checked(self) -> list[Pair]:
+        """The pairs, after a warning about the rest."""
+        why = "; ".join(f"line {line}: {reason}" for line, reason in self.rejected[:3])
+        if not self.pairs:
+            raise InputError(f"{self.name} holds no pairs ({why or 'only a header'}).")
+        if self.rejected:
+            read, rejected = len(self.pairs), len(self.rejected)
+            log.warning("%s: read %d pairs and rejected %d (%s).", self.name, read, rejected, why)
+        return self.pairs

@@ -1,0 +1,74 @@
+"""From the name of a split to its pairs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from nadia_jax.config import Columns
+from nadia_jax.data import tables, textfiles, toy
+from nadia_jax.data.pairs import Pair, Reading
+from nadia_jax.errors import InputError
+
+_SPLIT_NAMES = {"train": ("train",), "validation": ("validation", "valid", "val", "dev"), "test": ("test",)}
+# The files of one split in a corpus folder, most specific first.
+_LAYOUTS = (
+    ("{}_src.txt", "{}_trg.txt"),
+    ("{}/src.txt", "{}/ref.txt"),  # SGCP's layout, where tgt.txt beside ref.txt is an exemplar.
+    ("{}/src.txt", "{}/tgt.txt"),
+    ("{}_input.txt", "{}_ref.txt"),  # ParaNMT-small, where an exemplar follows each input.
+    ("{}.jsonl",),
+    ("{}.tsv",),
+    ("{}.csv",),
+    ("{}.txt",),
+)
+
+
+def read(name: str, split: str = "train", columns: Columns = Columns()) -> Reading:
+    """Reads a file, aligned files joined by commas, `split` of a folder, or a named data set."""
+    if name == toy.NAME:
+        return Reading(name, toy.pairs())
+    if name.startswith("tfds:"):
+        from nadia_jax.data import catalogue  # TFDS is slow to import.
+
+        return catalogue.read(name, columns)
+    path = Path(name).expanduser()
+    if path.is_dir():
+        paths = find_split(path, split)
+        if not paths:
+            raise InputError(
+                f"The folder {name} has no {split} files that we know, such as {split}.tsv, "
+                f"or {split}_src.txt with {split}_trg.txt. Name the files."
+            )
+    else:
+        paths = [path] if path.exists() else [Path(part.strip()) for part in name.split(",")]
+    return _read_table(paths[0], columns) if len(paths) == 1 else _read_aligned(paths)
+
+
+def find_split(folder: Path, split: str) -> list[Path]:
+    """The files of `split` in a published corpus's folder; none if it has no such split."""
+    for layout in _LAYOUTS:
+        for spelling in _SPLIT_NAMES[split]:
+            paths = [folder / pattern.format(spelling) for pattern in layout]
+            if all(path.is_file() for path in paths):
+                return paths
+    return []
+
+
+def _read_table(path: Path, columns: Columns) -> Reading:
+    text = textfiles.read_text(path)
+    is_json = {".jsonl", ".ndjson"} & set(path.suffixes) or text.lstrip().startswith('{"')
+    return (tables.read_json_lines if is_json else tables.read_delimited)(text, str(path), columns)
+
+
+def _read_aligned(paths: Sequence[Path]) -> Reading:
+    name = ",".join(map(str, paths))
+    if len(paths) not in (2, 4):
+        raise InputError(
+            f"{name} names {len(paths)} files. "
+            "Give SOURCES,TARGETS or SOURCES,TARGETS,SOURCE_TREES,TARGET_TREES."
+        )
+    reading = Reading(name)
+    has_exemplars = paths[0].name.endswith("_input.txt")
+    for line, (source, target, *given) in enumerate(zip(*textfiles.read_aligned(paths), strict=True), 1):
+        source = source.split("\t")[0] if has_exemplars else source
+        reading.add(line, Pair(source, target, None, *given))
+    return reading

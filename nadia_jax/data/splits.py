@@ -1,0 +1,56 @@
+"""Splits that do not leak, and a count of the leaks in splits that we are given."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from nadia_jax.data.pairs import Pair
+from nadia_jax.errors import InputError
+from nadia_jax.text.words import gist
+
+Item = TypeVar("Item")
+
+
+def sample(items: Sequence[Item], size: int, seed: int) -> list[Item]:
+    """A seeded sample in the original order; everything if `size` is 0."""
+    chosen = np.random.default_rng(seed).permutation(len(items))[: size or None]
+    return [items[i] for i in np.sort(chosen)]
+
+
+def clusters(pairs: Sequence[Pair]) -> list[list[int]]:
+    """Indices of pairs, grouped so that no sentence is in two groups, case and punctuation aside."""
+    nodes: dict[str, int] = {}
+    ends = np.array([[nodes.setdefault(gist(s), len(nodes)) for s in pair[:2]] for pair in pairs])  # type: ignore[arg-type]
+    graph = sparse.coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(nodes), len(nodes)))
+    _, component = sparse.csgraph.connected_components(graph, directed=False)
+    groups = defaultdict(list)
+    for index, source in enumerate(ends[:, 0]):
+        groups[component[source]].append(index)
+    return list(groups.values())
+
+
+def cut(pairs: Sequence[Pair], count: int, share: float, seed: int) -> list[list[Pair]]:
+    """What is left for training, then `count` held-out splits of about `share` of the pairs."""
+    size = max(round(share * len(pairs)), 1)
+    groups = clusters(pairs)
+    parts: list[list[int]] = [[] for _ in range(count + 1)]
+    for index in np.random.default_rng(seed).permutation(len(groups)):
+        group = groups[index]
+        # A cluster that would swamp a held-out split stays in training.
+        has_room = [p for p in parts[1:] if len(p) < size and len(p) + len(group) <= max(2 * size, 4)]
+        (has_room[0] if has_room else parts[0]).extend(group)
+    if not all(parts):
+        raise InputError(
+            f"The {len(pairs)} training pairs form {len(groups)} clusters of paraphrases, too few "
+            "to cut held-out splits from. Add pairs, or set config.data.validation and .test."
+        )
+    return [[pairs[i] for i in sorted(part)] for part in parts]
+
+
+def count_seen(held_out: Sequence[Pair], train: Sequence[Pair]) -> int:
+    """How many held-out sources are a source or a target in training."""
+    seen = {gist(sentence) for pair in train for sentence in (pair.source, pair.target)}
+    return sum(gist(pair.source) in seen for pair in held_out)

@@ -1,0 +1,91 @@
+"""Pairs stored as TensorFlow Datasets, in ArrayRecord files, which need no TensorFlow."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import tensorflow_datasets as tfds
+
+from nadia_jax.data.pairs import Pair
+from nadia_jax.errors import InputError, brief
+from nadia_jax.runtime import files
+
+FORMAT = "1.0.0"
+_TEXTS = ("source", "target", "source_tree", "target_tree")
+
+
+class NadiaPairs(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+    """Sentence pairs, with their labels and parse trees where they have them."""
+
+    VERSION = tfds.core.Version(FORMAT)
+
+    def __init__(self, folder: Path, make: Callable[[], Iterable[Pair]]) -> None:
+        self._make = make
+        super().__init__(data_dir=folder, file_format="array_record")
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        features = {"id": np.int64, "label": np.int64, **dict.fromkeys(_TEXTS, np.str_)}
+        return self.dataset_info_from_configs(features=tfds.features.FeaturesDict(features))
+
+    def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
+        return {"train": self._generate_examples(list(self._make()))}
+
+    def _generate_examples(self, pairs: Iterable[Pair]) -> Iterator[tuple[int, dict[str, Any]]]:
+        for index, pair in enumerate(pairs):
+            label = -1 if pair.label is None else pair.label
+            yield index, {**pair._asdict(), "id": index, "label": label}
+
+
+def stored(key: str, make: Callable[[], Iterable[Pair]]) -> list[Pair]:
+    """The pairs stored under `key`, in order. `make` is called only if there are none yet."""
+    folder = files.cache_folder("corpora") / key
+    folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder / ".lock"), _quietly():
+        builder = NadiaPairs(folder, make)
+        if not builder.is_prepared():
+            builder.download_and_prepare(
+                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+            )
+    try:
+        rows = sorted(_rows(builder.as_data_source("train")), key=lambda row: row["id"])
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"The stored corpus {folder} is damaged ({brief(error)}). Delete it to make it again."
+        ) from error
+    return [
+        Pair(label=None if row["label"] < 0 else int(row["label"]), **{k: row[k].decode() for k in _TEXTS})
+        for row in rows
+    ]
+
+
+def read_prepared(name: str, split: str) -> list[dict[str, Any]]:
+    """The rows of any other data set that TFDS can read or build as ArrayRecord."""
+    try:
+        with _quietly():
+            source = tfds.data_source(
+                name,
+                split=split,
+                download_and_prepare_kwargs={
+                    "download_config": tfds.download.DownloadConfig(try_download_gcs=False)
+                },
+            )
+            return list(_rows(source))
+    except Exception as error:  # A builder may raise anything, and many need TensorFlow.
+        raise InputError(
+            f"TFDS cannot load {name}:{split} ({brief(error)}). "
+            "Check the name, or save the pairs as a TSV file."
+        ) from error
+
+
+def _rows(source: Any) -> Iterator[dict[str, Any]]:
+    for start in range(0, len(source), 4096):
+        yield from source.__getitems__(range(start, min(start + 4096, len(source))))
+
+
+def _quietly() -> contextlib.AbstractContextManager[Any]:
+    """TFDS prints to standard output, which is for results."""
+    return contextlib.redirect_stdout(sys.stderr)

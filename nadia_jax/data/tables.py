@@ -1,0 +1,159 @@
+"""Pairs from tables: TSV, CSV and JSON Lines."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from nadia_jax.config import Columns
+from nadia_jax.data.pairs import Pair, Reading
+from nadia_jax.errors import InputError
+
+# Header names, in lower case and without punctuation.
+_SIDES = (
+    ("source", "target"),
+    ("src", "trg"),
+    ("src", "tgt"),
+    ("question1", "question2"),
+    ("sentence1", "sentence2"),
+    ("text1", "text2"),
+    ("1string", "2string"),
+    ("input", "output"),
+    ("sentence", "paraphrase"),
+    ("text", "paraphrase"),
+    ("original", "paraphrase"),
+    ("source", "paraphrase"),
+)
+_LABELS = ("label", "isduplicate", "isparaphrase", "quality")
+_TREES = {"source_tree": "sourcetree", "target_tree": "targettree"}
+_LABEL_VALUES = {"": None, "1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
+_HEADER_WITHIN = 10  # Rows: a title may stand above the header.
+
+Row = tuple[int, list[str]]  # The line on which a record begins, and its cells.
+
+
+def read_json_lines(text: str, name: str, columns: Columns) -> Reading:
+    reading = Reading(name)
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+            if not isinstance(record, dict):
+                raise ValueError
+            json.dumps(record, ensure_ascii=False).encode()  # Half a surrogate pair is not text.
+        except (ValueError, RecursionError):
+            reading.reject(number, "it is not a JSON object")
+            continue
+        places = _find_columns(list(record), columns)
+        if places is None:
+            reading.reject(number, f"its keys are not {_advice(columns)}")
+            continue
+        _add(reading, number, {key: list(record.values())[i] for key, i in places.items()})
+    return reading
+
+
+def read_delimited(text: str, name: str, columns: Columns) -> Reading:
+    """A table with a header that we know or that `columns` names, or with a plain layout."""
+    for delimiter in "\t,;|":
+        top = islice(_rows(text[:100_000], delimiter), _HEADER_WITHIN)
+        for index, (_, header) in enumerate(top):
+            if places := _find_columns(header, columns):
+                rows = islice(_rows(text, delimiter), index + 1, None)
+                return _read_rows(rows, name, places, len(header))
+
+    # Only tabs are trusted without a header: commas are common inside sentences.
+    first = next(_rows(text[:100_000], "\t"), (0, []))[1]
+    if columns == Columns() and (places := _plain_layout(first)):
+        return _read_rows(_rows(text, "\t"), name, places, len(first))
+    raise InputError(
+        f"{name} has no header with {_advice(columns)}; it begins {text.strip()[:60]!r}. "
+        "Name the columns with --config.data.columns.source and .target, "
+        "or give two aligned files as SOURCES,TARGETS."
+    )
+
+
+def _advice(columns: Columns) -> str:
+    names = [columns.source or "source", columns.target or "target", columns.label]
+    return " and ".join(repr(name) for name in names if name)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _find_columns(header: Sequence[str], columns: Columns) -> dict[str, int] | None:
+    """Where each field of a `Pair` is, or None if this is not the header."""
+    names = [_plain(name) for name in header]
+    for source, target in _SIDES:
+        wanted = {"source": _plain(columns.source) or source, "target": _plain(columns.target) or target}
+        if columns.label:
+            wanted["label"] = _plain(columns.label)
+        if all(name in names for name in wanted.values()):
+            optional = {"label": next((name for name in _LABELS if name in names), "label"), **_TREES}
+            return {key: names.index(name) for key, name in (optional | wanted).items() if name in names}
+    return None
+
+
+def _plain_layout(row: Sequence[str]) -> dict[str, int] | None:
+    """Two sentences, with a label before them (BiMPM's Quora), after them or nowhere."""
+    if len(row) in (3, 4) and row[0] in ("0", "1"):
+        places = {"label": 0, "source": 1, "target": 2}
+    elif len(row) == 3 and row[2] in ("0", "1"):
+        places = {"source": 0, "target": 1, "label": 2}
+    elif len(row) == 2:
+        places = {"source": 0, "target": 1}
+    else:
+        return None
+    # Two single words are more likely a header that we do not know.
+    return places if " " in row[places["source"]] + row[places["target"]] else None
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    """Records that are not blank. Quotes are CSV's where they are proper, and otherwise text."""
+    lines = io.StringIO(text).readlines()
+    index = 0
+    while index < len(lines):
+        cells, used = lines[index].rstrip("\n").split(delimiter), 1
+        if '"' in lines[index]:
+            cells, used = _quoted(lines[index : index + 50], delimiter) or (cells, 1)
+        if any(cell.strip() for cell in cells):
+            yield index + 1, cells
+        index += used
+
+
+def _quoted(lines: list[str], delimiter: str) -> tuple[list[str], int] | None:
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return None
+    # Two bare quotes can look like one quoted cell that runs over the cells between them.
+    if delimiter == "\t" and any("\t" in cell for cell in cells):
+        return None
+    return cells, reader.line_num
+
+
+def _read_rows(rows: Iterator[Row], name: str, places: dict[str, int], width: int) -> Reading:
+    reading = Reading(name)
+    for number, cells in rows:
+        if len(cells) <= max(places.values()) or any(cell.strip() for cell in cells[width:]):
+            reading.reject(number, f"it has {len(cells)} cells, not {width}")
+        else:
+            _add(reading, number, {key: cells[i] for key, i in places.items()})
+    return reading
+
+
+def _add(reading: Reading, number: int, fields: dict[str, Any]) -> None:
+    given = fields.pop("label", None)
+    label = "" if given is None else str(given).strip().casefold()
+    if label not in _LABEL_VALUES:
+        reading.reject(number, f"its label {given!r} is not 0 or 1")
+    elif not all(value is None or isinstance(value, str) for value in fields.values()):
+        reading.reject(number, "a sentence or a tree is not text")
+    else:
+        texts = {key: value or "" for key, value in fields.items()}
+        reading.add(number, Pair(label=_LABEL_VALUES[label], **texts))

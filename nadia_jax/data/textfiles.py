@@ -1,0 +1,60 @@
+"""Users' files as text and as lines."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from nadia_jax.errors import InputError, brief
+
+
+def read_text(path: str | Path) -> str:
+    """UTF-8, or UTF-16 with a byte-order mark; gzipped or not. Line ends become `\\n`."""
+    try:
+        data = Path(path).expanduser().read_bytes()
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.decompress(data)
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check the path.") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be read ({brief(error)}). Give a text file.") from error
+    return decode(data, str(path))
+
+
+def decode(data: bytes, name: str) -> str:
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}, line {line}, is not UTF-8. Save the file as UTF-8.") from error
+    if "\0" in text:
+        raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
+    if not text.strip():
+        raise InputError(f"{name} is empty. Give a file with at least one sentence.")
+    return re.sub(r"\r+\n|\r", "\n", text)
+
+
+def read_lines(path: str | Path) -> list[str]:
+    """Every line, blank ones too: in aligned files a line's place is its meaning."""
+    # Not splitlines, which also breaks at characters that can stand inside a sentence.
+    return [line.strip() for line in read_text(path).removesuffix("\n").split("\n")]
+
+
+def read_aligned(paths: Sequence[str | Path], per_line: Sequence[int] = ()) -> list[list[str]]:
+    """The lines of files that match line for line. File i may have `per_line[i]` for each."""
+    files = [read_lines(path) for path in paths]
+    while not files[0][-1]:
+        files[0].pop()
+    for path, lines, times in zip(paths, files, per_line or [1] * len(paths), strict=True):
+        wanted = times * len(files[0])
+        if len(lines) < wanted or any(lines[wanted:]):  # Blank lines at the end are harmless.
+            need = "line for line" if times == 1 else f"with {times} lines for each"
+            raise InputError(
+                f"{paths[0]} has {len(files[0])} lines and {path} has {len(lines)}. "
+                f"They must match {need}."
+            )
+        del lines[wanted:]
+    return files
