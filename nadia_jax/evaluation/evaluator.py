@@ -1,0 +1,81 @@
+"""Scores any system's outputs. It sees only strings, so the baseline rows go through it too."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from tabulate import tabulate
+
+from nadia_jax.errors import InputError
+from nadia_jax.metrics.registry import Metric
+from nadia_jax.runtime.progress import log
+
+RESAMPLES = 1000
+
+
+class Score(NamedTuple):
+    value: float
+    low: float  # With `high`, a 95% bootstrap interval over sources.
+    high: float
+    signature: str
+
+
+Table = dict[str, dict[str, Score]]  # By row, then by metric.
+
+
+def evaluate(
+    metrics: Sequence[Metric],
+    sources: Sequence[str],
+    outputs: Sequence[Sequence[str]],
+    references: Sequence[str] | None = None,
+) -> Table:
+    """Scores `outputs[source][slot]`, the sources as their own outputs, and the references."""
+    for name, given in (("outputs", outputs), ("references", references)):
+        if given is not None and len(given) != len(sources):
+            raise InputError(f"There are {len(sources)} sources and {len(given)} {name}.")
+    rows: dict[str, Sequence[Sequence[str]]] = {
+        "output": list(zip(*outputs, strict=True)),
+        "copy": [sources],
+    }
+    if references is not None:
+        rows["reference"] = [references]
+    elif lacking := [metric.name for metric in metrics if metric.needs_references]:
+        raise InputError(f"{lacking[0]} needs references. Give --references, or leave it out.")
+
+    table: Table = {row: {} for row in rows}
+    for metric in metrics:
+        log.info("Measuring %s.", metric.name)
+        others = references if references and metric.needs_references else sources
+        for row, slots in rows.items():
+            table[row][metric.name] = _score(metric, [metric.statistics(s, others) for s in slots])
+    return table
+
+
+def _score(metric: Metric, slots: Sequence[np.ndarray]) -> Score:
+    """Each output slot is scored as a corpus of its own, and the slots are averaged."""
+
+    def value(chosen: np.ndarray) -> float:
+        return float(np.mean([metric.aggregate(statistics[chosen]) for statistics in slots]))
+
+    count = len(slots[0])
+    rng = np.random.default_rng(0)  # Every row and metric gets the same resamples.
+    resampled = [value(rng.integers(count, size=count)) for _ in range(RESAMPLES)]
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    signature = f"{metric.signature}|sources:{count}|outputs:{len(slots)}|bootstrap:{RESAMPLES}"
+    return Score(value(np.arange(count)), low, high, signature)
+
+
+def to_json(table: Table) -> dict[str, dict[str, Mapping[str, object]]]:
+    return {row: {name: s._asdict() for name, s in scores.items()} for row, scores in table.items()}
+
+
+def to_text(table: Table) -> str:
+    """A line for each metric and a column for each row, then the signatures."""
+
+    def cell(name: str, score: Score) -> str:
+        digits = 2 if "bleu" in name or name == "length" else 3
+        return f"{score.value:.{digits}f} [{score.low:.{digits}f}, {score.high:.{digits}f}]"
+
+    lines = [[name, *(cell(name, table[row][name]) for row in table)] for name in table["output"]]
+    signatures = [f"{name}: {score.signature}" for name, score in table["output"].items()]
+    return tabulate(lines, ["metric", *table], disable_numparse=True) + "\n\n" + "\n".join(signatures)

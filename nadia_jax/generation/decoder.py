@@ -1,0 +1,128 @@
+"""Runs a search over many sources: bucketed by length, compiled whole and mapped over devices."""
+
+import functools
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from nadia_jax import config
+from nadia_jax.data.batches import pad, round_up, to_tokens
+from nadia_jax.decoding import beam, constraints, sampling
+from nadia_jax.decoding.search import Decoded, Task
+from nadia_jax.models.network import Network, Params
+from nadia_jax.runtime import parallel
+from nadia_jax.runtime.progress import Progress
+from nadia_jax.seq2seq import Ids, Model, Tokens
+
+_SHORTEST_BUCKET = 64
+
+
+class Hypothesis(NamedTuple):
+    ids: Ids
+    score: float
+
+
+class _Rows(NamedTuple):
+    source: Tokens  # [B, S]
+    prefix: np.ndarray  # [B, T]
+    seeds: np.ndarray  # [B, 2]: the caller's seed, and a digest of the source.
+
+
+class Decoder:
+    def __init__(
+        self, network: Network[Any], grammar: constraints.PlanGrammar, eos_id: int, max_length: int
+    ) -> None:
+        self._network, self._grammar = network, grammar
+        self._eos_id, self._max_length = eos_id, max_length
+        self._compiled: dict[tuple[config.Decoding, int], Callable[..., Decoded]] = {}
+
+    def __call__(
+        self,
+        weights: Params,
+        sources: Sequence[Ids],
+        options: config.Decoding,
+        n: int,
+        seed: int = 0,
+        prefix: Ids = (),
+    ) -> list[list[Hypothesis]]:
+        """Up to `n` hypotheses for each source, in order. A beam widens to `n` if it must.
+
+        A source's samples depend on the seed and on the source, and never on its place.
+        """
+        width = {"beam": max(options.beam_size, n), "sample": n, "greedy": 1}[options.method]
+        if (options, width) not in self._compiled:
+            search = functools.partial(self._search, options=options, width=width)
+            self._compiled[options, width] = parallel.map_rows(search)
+
+        results: list[list[Hypothesis]] = [[] for _ in sources]
+        progress = Progress("decoding", len(sources))
+        for indices, shape in _batches(sources, options.batch_size, jax.device_count()):
+            rows = self._rows([sources[i] for i in indices], shape, seed, prefix)
+            decoded = jax.device_get(self._compiled[options, width](weights, rows))
+            tokens, lengths, scores = (array.reshape(-1, *array.shape[2:]) for array in decoded)
+            for row, index in enumerate(indices):
+                results[index] = [
+                    Hypothesis(tuple(tokens[row, k, : lengths[row, k]].tolist()), float(score))
+                    for k, score in enumerate(scores[row, :n])
+                    if np.isfinite(score)
+                ]
+            progress.advance(len(indices))
+        return results
+
+    def _rows(self, sources: list[Ids], shape: tuple[int, ...], seed: int, prefix: Ids) -> _Rows:
+        devices, rows, _ = shape
+        sources = sources + [()] * (devices * rows - len(sources))
+        seeds = [(seed, zlib.crc32(np.array(ids, "<i4").tobytes())) for ids in sources]
+        return _Rows(
+            to_tokens(sources, shape),
+            pad([prefix] * len(sources), self._max_length, fill=-1).reshape(devices, rows, -1),
+            np.array(seeds, np.uint32).reshape(devices, rows, 2),
+        )
+
+    def _search(self, weights: Params, rows: _Rows, options: config.Decoding, width: int) -> Decoded:
+        model: Model = self._network(weights)
+        memory = model.encode(rows.source)
+        vocabulary = len(self._grammar.kinds)
+        rules = [self._grammar, constraints.forced_prefix(rows.prefix, vocabulary)]  # type: ignore[arg-type]
+        if n := options.no_repeat_ngram:
+            rules.append(constraints.no_repeat_ngram(n, vocabulary, self._grammar.sentence))
+        task = Task(
+            step=functools.partial(model.step, memory),
+            state=model.start(memory, width, self._max_length),
+            start_id=model.start_id,
+            eos_id=self._eos_id,
+            max_length=self._max_length,
+            real=rows.source.mask[:, 0],
+            constraint=constraints.all_of(*rules),
+        )
+        if options.method == "beam":
+            return beam.beam_search(task, options.length_penalty)
+        if options.method == "greedy":
+            return sampling.greedy(task)
+
+        def keys(seeds: jax.Array) -> jax.Array:
+            return jax.random.split(jax.random.fold_in(jax.random.key(seeds[0]), seeds[1]), width)
+
+        return sampling.sample(task, jax.vmap(keys)(rows.seeds), options.temperature, options.top_p)
+
+
+def _batches(
+    sources: Sequence[Ids], batch_size: int, devices: int
+) -> Iterator[tuple[list[int], tuple[int, int, int]]]:
+    """Indices of sources of like length, and the shape [devices, B, S] that they are padded to."""
+    buckets = defaultdict(list)
+    for index in sorted(range(len(sources)), key=lambda i: len(sources[i])):
+        buckets[max(_power_of_two(len(sources[index])), _SHORTEST_BUCKET)].append(index)
+    # A few sentences should not pay for a whole batch. Sizes are powers of two, to compile few.
+    rows = min(batch_size, _power_of_two(round_up(len(sources), devices) // devices))
+    for length, indices in buckets.items():
+        for start in range(0, len(indices), devices * rows):
+            yield indices[start : start + devices * rows], (devices, rows, length)
+
+
+def _power_of_two(at_least: int) -> int:
+    return 1 << (max(at_least, 1) - 1).bit_length()

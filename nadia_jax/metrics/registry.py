@@ -1,0 +1,86 @@
+"""Every metric by name, as statistics for each sentence and a way to sum them up."""
+
+import difflib
+import functools
+from collections.abc import Callable, Sequence
+from importlib import metadata
+from typing import NamedTuple
+
+import numpy as np
+
+from nadia_jax import config
+from nadia_jax.errors import InputError
+from nadia_jax.metrics import neural, overlap, similarity
+from nadia_jax.syntax import Parser
+from nadia_jax.text.tree_distance import syntax_distance
+from nadia_jax.text.words import words
+
+Statistics = Callable[[Sequence[str], Sequence[str]], np.ndarray]
+_DEPTH = 3  # The paper's, whatever a model's plans have, so that scores compare.
+
+
+class Metric(NamedTuple):
+    name: str
+    signature: str
+    statistics: Statistics  # (outputs, what they are compared with) -> a row for each output.
+    aggregate: Callable[[np.ndarray], float] = np.mean  # type: ignore[assignment]
+
+    @property
+    def needs_references(self) -> bool:
+        return self.name.endswith("_reference")
+
+
+def make_metrics(settings: config.Evaluation, parser: Parser) -> list[Metric]:
+    """The metrics that `settings` names, each checked to be able to run."""
+    bleu = overlap.Bleu()
+    makers: dict[str, Callable[[], tuple]] = {
+        "bleu_source": lambda: (bleu.signature, bleu.statistics, bleu.aggregate),
+        "bleu4_reference": lambda: (bleu.signature, bleu.statistics, bleu.aggregate),
+        "rouge1_source": lambda: _rouge(1),
+        "rouge2_source": lambda: _rouge(2),
+        "edit_distance": lambda: ("levenshtein|characters|case:lc|over:longer", overlap.edit_distance),
+        "syntax_distance": lambda: _syntax(parser),
+        "bertscore": lambda: _meaning(neural.BertScore(settings.bertscore_model)),
+        "sts": lambda: _meaning(similarity.sts(settings.sts_model)),
+        "copy_rate": lambda: ("ignoring:case,punctuation,spacing", overlap.copies),
+        "length": lambda: ("tokens:whitespace", _length),
+    }
+    names = list(dict.fromkeys(name.strip() for name in settings.metrics.split(",")))
+    for name in names:
+        if name not in makers:
+            known = difflib.get_close_matches(name, makers, n=2) or makers
+            raise InputError(f"There is no metric {name!r}. Try {', '.join(known)}.")
+    return [Metric(name, *makers[name]()) for name in names]
+
+
+def _rouge(order: int) -> tuple[str, Statistics]:
+    signature = f"rouge-score:{metadata.version('rouge-score')}|f1|stem:no"
+    return signature, functools.partial(overlap.rouge, order=order)
+
+
+def _length(outputs: Sequence[str], _: Sequence[str]) -> np.ndarray:
+    return np.array([len(output.split()) for output in outputs])
+
+
+def _syntax(parser: Parser) -> tuple[str, Statistics]:
+    parser.check()
+    parsed = {}  # Every row of a table is compared with the same sources.
+
+    def statistics(outputs: Sequence[str], others: Sequence[str]) -> np.ndarray:
+        new = [text for text in dict.fromkeys([*outputs, *others]) if text not in parsed]
+        parsed.update(zip(new, parser.parse(new), strict=True))
+        pairs = zip(outputs, others, strict=True)
+        return np.array([syntax_distance(parsed[a], parsed[b], _DEPTH) for a, b in pairs])
+
+    return f"zhang-shasha|depth:{_DEPTH}|{parser.signature}", statistics
+
+
+def _meaning(model: similarity.Similarity) -> tuple[str, Statistics]:
+    model.check()
+
+    def statistics(outputs: Sequence[str], others: Sequence[str]) -> np.ndarray:
+        """An output without words scores as unrelated text does, wherever its vector points."""
+        scores = model(outputs, others)
+        return np.where([bool(words(output)) for output in outputs], scores, np.minimum(scores, 0))
+
+    return model.signature, statistics
