@@ -1,0 +1,1 @@
+"""Configs, each a change to `nadia_jax.config.base`."""

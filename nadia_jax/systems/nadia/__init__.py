@@ -1,0 +1,1 @@
+"""NADIA: BART plans a syntax tree, writes the sentence, and is calibrated toward diversity."""

@@ -1,0 +1,78 @@
+"""The task between the two stages: sample candidates for each source, and measure them."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from nadia_jax import config
+from nadia_jax.data.batches import Example
+from nadia_jax.generation.decoder import Decoder
+from nadia_jax.metrics.candidate_score import Measures, Scorer, ranks
+from nadia_jax.models.network import Params
+from nadia_jax.runtime import files
+from nadia_jax.text.codec import Codec
+
+Source = tuple[str, Example]  # A source sentence, and its ids with the reference's.
+
+
+def with_candidates(
+    sources: Sequence[Source],
+    *,
+    load_weights: Callable[[], Params],
+    step: int,
+    codec: Codec,
+    decoder: Decoder,
+    scorer: Scorer,
+    settings: config.Config,
+    folder: Path,
+) -> list[Example]:
+    """Examples whose first target is the reference, and whose others are ranked candidates.
+
+    Shards are kept under a digest of all that made them, so stale ones are never read.
+    """
+    wanted = settings.candidates
+    options = config.Decoding(
+        method="sample",
+        temperature=wanted.temperature,
+        top_p=wanted.top_p,
+        batch_size=settings.decoding.batch_size,
+    )
+    label = {
+        "likelihood_step": step,
+        "sources": files.fingerprint(sentence for sentence, _ in sources),
+        "per_source": wanted.per_source,
+        "temperature": wanted.temperature,
+        "top_p": wanted.top_p,
+        "seed": settings.seed,
+        "scorer": scorer.label,
+    }
+    folder = folder / files.fingerprint([label])
+    files.write_json(folder / "label.json", label)
+    weights = functools.cache(load_weights)
+
+    def sample_and_measure(shard: Sequence[Source]) -> list[list[dict[str, Any]]]:
+        inputs = [example.source for _, example in shard]
+        sampled = decoder(weights(), inputs, options, wanted.per_source, settings.seed)
+        # A duplicate would make no pair with its twin, and would count twice against the rest.
+        distinct = [dict.fromkeys(ids for ids, _ in found) for found in sampled]
+        flat = [(row, ids, codec.read(ids)) for row, found in enumerate(distinct) for ids in found]
+        texts = [output.text if output else "" for _, _, output in flat]
+        measured = scorer.measure(texts, [shard[row][0] for row, _, _ in flat])
+        records: list[list[dict[str, Any]]] = [[] for _ in shard]
+        for (row, ids, _), text, measures in zip(flat, texts, measured, strict=True):
+            found = measures and dataclasses.asdict(measures)
+            records[row].append({"ids": ids, "text": text, "measures": found})
+        return records
+
+    # Sources of like length finish together, so they share a shard.
+    sources = sorted(sources, key=lambda source: len(source[1].source))
+    stored = files.map_in_shards(sample_and_measure, sources, folder, wanted.shard_size, "candidates")
+    return [_ranked(e, records, settings.score) for (_, e), records in zip(sources, stored, strict=True)]
+
+
+def _ranked(example: Example, records: list[dict[str, Any]], weights: config.Score) -> Example:
+    measures = [record["measures"] and Measures(**record["measures"]) for record in records]
+    targets = (*example.targets, *(tuple(record["ids"]) for record in records))
+    return Example(example.source, targets, (0, *ranks(measures, weights)))

@@ -1,0 +1,152 @@
+"""NADIA's two stages, put together from the shared parts."""
+
+import functools
+from collections.abc import Sequence
+
+from nadia_jax.config import Config
+from nadia_jax.data import parsing, splits
+from nadia_jax.data.batches import Example
+from nadia_jax.data.corpus import Corpus
+from nadia_jax.data.pairs import Pair
+from nadia_jax.errors import InputError
+from nadia_jax.generation.paraphraser import Writer
+from nadia_jax.metrics.candidate_score import Scorer
+from nadia_jax.models.network import Params
+from nadia_jax.runtime import checkpoints
+from nadia_jax.systems.nadia.calibration import Calibration, Judge
+from nadia_jax.systems.nadia.candidates import with_candidates
+from nadia_jax.systems.nadia.writer import NadiaWriter, make_decoder
+from nadia_jax.runtime.progress import log
+from nadia_jax.runtime.run_folder import RunFolder
+from nadia_jax.syntax import make_parser
+from nadia_jax.systems.nadia.planner import Planner, pretrained_base
+from nadia_jax.text import trees
+from nadia_jax.training.likelihood import Likelihood
+from nadia_jax.training.stage import Stage, Validation
+
+
+class Nadia:
+    # Each stage, in order, with the settings that are fixed once it has a checkpoint.
+    STAGES = (
+        ("likelihood", ("system", "seed", "model", "syntax", "likelihood")),
+        ("calibration", ("candidates", "score", "calibration")),
+    )
+
+    def __init__(self, config: Config, run: RunFolder) -> None:
+        self._config, self._run = config, run
+        self.parser = make_parser(config.syntax)
+
+    def check(self) -> None:
+        """Fails now, and not hours in, if a model or the parser is not to be had."""
+        self.parser.check()
+        self._scorer.check()
+        if self._config.model.name and not self._run.has_checkpoint("likelihood"):
+            pretrained_base(self._config.model)
+
+    def prepare(self, corpus: Corpus) -> Corpus:
+        """Parses what training will read, or finds it parsed."""
+        config = self._config
+        size = max(config.likelihood.validation_size, config.calibration.validation_size)
+        validation = splits.sample(corpus.validation, size, config.seed)
+        return corpus._replace(
+            train=parsing.with_trees(corpus.train, self.parser),
+            validation=parsing.with_trees(validation, self.parser),
+        )
+
+    def stage(self, name: str, corpus: Corpus) -> Stage:
+        """`corpus` is what `prepare` gave. The stages before this one are finished."""
+        return self._likelihood(corpus) if name == "likelihood" else self._calibration(corpus)
+
+    def writer(self, stage: str) -> Writer:
+        """The model as it is at the stage's best checkpoint."""
+        self.parser.check()
+        step = self._run.best_step(stage)
+        log.info("Restoring step %d of %s.", step, stage)
+        return NadiaWriter(self._planner, self._weights(stage, step), self.parser)
+
+    def _weights(self, stage: str, step: int) -> Params:
+        shapes = self._planner.network.shapes
+        return checkpoints.restore(self._run.checkpoints(stage), step, weights=shapes)["weights"]
+
+    @functools.cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self._config.score, self.parser, self._config.model.plan_depth)
+
+    @functools.cached_property
+    def _planner(self) -> Planner:
+        return Planner.load(self._run.path / "model", self._config.model)
+
+    def _likelihood(self, corpus: Corpus) -> Stage:
+        config = self._config
+        if not self._run.has_checkpoint("likelihood"):
+            Planner.create(config.model, corpus.train).save(self._run.path / "model")
+        held_out = splits.sample(corpus.validation, config.likelihood.validation_size, config.seed)
+        stage = Likelihood(
+            self._planner.network,
+            lambda: self._planner.initial_weights(config.seed),
+            [example for _, example in self._encode(corpus.train, "training")],
+            [example for _, example in self._encode(held_out, "validation")],
+            config.likelihood,
+            config.seed,
+        )
+        if start := config.calibration.start_step:
+            if start > stage.steps:
+                raise InputError(
+                    f"config.calibration.start_step is {start}, and likelihood has only "
+                    f"{stage.steps} steps. Lower it."
+                )
+            stage.milestones = frozenset([start])
+        return stage
+
+    def _calibration(self, corpus: Corpus) -> Stage:
+        config, codec = self._config, self._planner.codec
+        step = config.calibration.start_step or self._run.best_step("likelihood")
+        kept = checkpoints.steps(self._run.checkpoints("likelihood"))
+        if step not in kept:
+            raise InputError(
+                f"Likelihood kept no checkpoint of step {step}. Set config.calibration.start_step "
+                f"to one of {kept}, or train in a new --workdir."
+            )
+        decoder = make_decoder(self._planner)
+        load_weights = functools.partial(self._weights, "likelihood", step)
+
+        # One pair for each source: a source's samples are the same wherever it stands.
+        distinct = list({pair.source: pair for pair in corpus.train}.values())
+        chosen = splits.sample(distinct, config.candidates.sources, config.seed)
+        examples = with_candidates(
+            [(pair.source, example) for pair, example in self._encode(chosen, "training")],
+            load_weights=load_weights,
+            step=step,
+            codec=codec,
+            decoder=decoder,
+            scorer=self._scorer,
+            settings=config,
+            folder=self._run.path / "candidates",
+        )
+
+        held_out = splits.sample(corpus.validation, config.calibration.validation_size, config.seed)
+        pairs, encoded = zip(*self._encode(held_out, "validation"), strict=True)
+        judge = Judge([p.source for p in pairs], [p.target for p in pairs], self._scorer, config)
+
+        def validate(weights: Params) -> Validation:
+            decoded = decoder(weights, [e.source for e in encoded], config.decoding, 1, config.seed)
+            outputs = [codec.read(found[0].ids) if found else None for found in decoded]
+            return judge([output.text if output else "" for output in outputs])
+
+        network = self._planner.network
+        return Calibration(network, load_weights, examples, validate, config.calibration, config.seed)
+
+    def _encode(self, pairs: Sequence[Pair], split: str) -> list[tuple[Pair, Example]]:
+        """The pairs that fit the model's limits, each with its token ids."""
+        codec, examples = self._planner.codec, []
+        for pair in pairs:
+            source = codec.source(pair.source, trees.read(pair.source_tree))
+            target = codec.target(pair.target, trees.read(pair.target_tree))
+            if source and target:
+                examples.append((pair, Example(source, (target,))))
+        remedy = "Raise config.model.max_source_length or .max_target_length to keep them."
+        if not examples:
+            raise InputError(f"All of the {split} pairs are too long. {remedy}")
+        if left_out := len(pairs) - len(examples):
+            log.warning("Left out %d %s pairs that are too long. %s", left_out, split, remedy)
+        return examples

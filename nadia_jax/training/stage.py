@@ -1,0 +1,46 @@
+"""What the training loop needs from one stage of a system."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+import jax
+
+from nadia_jax import config
+from nadia_jax.seq2seq import PyTree
+
+Metrics = dict[str, jax.Array]
+
+
+class TrainState(NamedTuple):
+    weights: PyTree
+    optimizer: PyTree
+
+
+class Validation(NamedTuple):
+    values: dict[str, float]  # Logged.
+    merit: float  # The checkpoint with the highest is the stage's result.
+    collapse: str = ""  # Why training must not go on, if it must not.
+
+
+class Stage(Protocol):
+    name: str
+    settings: config.Training
+    steps: int
+    # Steps whose checkpoints are made and kept whatever their merit. With 0 among them, the
+    # starting weights are validated too, and are the result unless training improves on them.
+    milestones: frozenset[int]
+
+    def shapes(self) -> TrainState:
+        """The state's shapes and types, which a checkpoint is restored into."""
+
+    def init(self) -> TrainState:
+        """The state before the first step."""
+
+    def step(self, state: TrainState, batch: PyTree, key: jax.Array) -> tuple[TrainState, Metrics]:
+        """One update on one device. Its results must be the same on every device."""
+
+    def batches(self, start: int) -> Iterator[PyTree]:
+        """The batches left after `start` steps, with a leading device axis."""
+
+    def validate(self, weights: PyTree) -> Validation:
+        """Measures `weights` on held-out data."""
