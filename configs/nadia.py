@@ -1,4 +1,10 @@
-"""NADIA from facebook/bart-base."""
+"""NADIA from facebook/bart-base: likelihood, candidates, then calibration.
+
+    python launch/train.py --config=configs/nadia.py --workdir=runs/qqp \
+        --config.data.train=qqp_pos --config.data.train_limit=8000
+
+About two hours on 2 cores. docs/results.md has the scores, and `nadia_jax/config.py` the defaults.
+"""
 
 from ml_collections import ConfigDict
 
@@ -6,4 +12,5 @@ from nadia_jax import config
 
 
 def get_config(variant: str = "nadia") -> ConfigDict:
+    config.variant(variant, "nadia")
     return config.base()

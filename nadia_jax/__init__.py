@@ -1,0 +1,19 @@
+"""Diverse paraphrasing in JAX. `docs/api.md` lists what is public."""
+
+import os
+from typing import TYPE_CHECKING
+
+from nadia_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from nadia_jax.generation.paraphraser import Paraphraser
+
+__all__ = ["InputError", "load"]
+__version__ = "0.1.0"
+
+
+def load(path: str | os.PathLike[str], *, stage: str | None = None) -> "Paraphraser":
+    """The model of a run folder, at the best checkpoint of `stage` or else of its last stage."""
+    from nadia_jax import experiment  # JAX is slow to import.
+
+    return experiment.load(os.fspath(path), stage or "")

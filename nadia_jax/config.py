@@ -203,6 +203,13 @@ def base() -> ConfigDict:
     return ConfigDict(dataclasses.asdict(Config())).lock()
 
 
+def variant(name: str, *known: str) -> str:
+    """Checks the VARIANT of `--config=FILE:VARIANT`."""
+    if name not in known:
+        raise InputError(f"This config has no variant {name!r}. Choose from {', '.join(known)}.")
+    return name
+
+
 def validate(config: ConfigDict | Mapping[str, Any]) -> Config:
     """Checks every key and value. Keys that are absent take their defaults."""
     values = config.to_dict() if isinstance(config, ConfigDict) else config
@@ -240,7 +247,7 @@ def _checked_value(spec: dataclasses.Field[Any], value: Any, path: str) -> Any:
 
 def flatten(section: Any, prefix: str = "") -> dict[str, Any]:
     """Every setting by its dotted name."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in vars(section).items():
         nested = dataclasses.is_dataclass(value)
         flat.update(flatten(value, f"{prefix}{name}.") if nested else {prefix + name: value})

@@ -1,15 +1,17 @@
-"""From a config to a trained run, and from a run folder to a paraphraser."""
+"""From a config to a trained run, and from a run folder to a paraphraser and its outputs."""
 
-import json
 from pathlib import Path
+from typing import NamedTuple
 
 from nadia_jax import config as config_lib
 from nadia_jax.data import corpus as corpus_lib
 from nadia_jax.errors import InputError
-from nadia_jax.runtime import files
+from nadia_jax.generation.paraphraser import Paraphraser, Writer
+from nadia_jax.runtime import files, parallel
 from nadia_jax.runtime.progress import log
 from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.systems.nadia.system import Nadia
+from nadia_jax.text import trees
 from nadia_jax.training import loop
 
 SYSTEMS = {"nadia": Nadia}
@@ -17,51 +19,90 @@ SYSTEMS = {"nadia": Nadia}
 _HARMLESS = ("workers", "log_every", "checkpoint_every", "keep_checkpoints", "shard_size")
 
 
+class Written(NamedTuple):
+    """A held-out pair, with what the model wrote for it."""
+
+    source: str
+    reference: str
+    output: str  # Empty if the model wrote nothing whole.
+    plan: str
+
+
+def prepare(config: config_lib.Config) -> None:
+    """Parses and stores the corpus, where `train` will find it."""
+    corpus = corpus_lib.load(config.data, config.seed)
+    SYSTEMS[config.system].prepare(config, corpus)
+    log.info("The corpus is stored in %s.", files.cache_folder("corpora"))
+
+
 def train(config: config_lib.Config, workdir: str | Path, until: str = "") -> None:
     """Runs the unfinished stages, through the last or through `until`."""
     run = RunFolder(workdir)
     run.check_usable()
+    parallel.use_compilation_cache()
+    stages = _stages(config, until)
     system = SYSTEMS[config.system](config, run)
-    stages = [name for name, _ in system.STAGES]
-    if until:
-        stages = stages[: stages.index(_known_stage(until, stages)) + 1]
     corpus = corpus_lib.load(config.data, config.seed)
-    facts = {
-        "corpus": {split: files.fingerprint(pairs) for split, pairs in corpus._asdict().items()},
-        "parser": system.parser.signature,
-    }
+    digests = {split: files.fingerprint(pairs) for split, pairs in corpus._asdict().items()}
     system.check()
 
     with run.locked():
-        _refuse_changes(run, config, facts)
-        run.write_manifest(config, **facts)
+        _refuse_changes(run, config, digests)
+        run.write_manifest(config, corpus=digests, parser=system.parser.signature)
         for split in corpus_lib.HELD_OUT:
-            rows = ({"source": p.source, "target": p.target} for p in getattr(corpus, split))
-            lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-            files.write_text(run.path / "splits" / f"{split}.jsonl", "".join(lines))
+            run.write_split(split, [(pair.source, pair.target) for pair in getattr(corpus, split)])
 
         unfinished = [name for name in stages if not run.finished(name)]
         if not unfinished:
             log.info("%s is already trained. There is nothing to do.", run.path)
             return
-        corpus = system.prepare(corpus)
+        corpus = system.prepare(config, corpus)
         for name in unfinished:
             loop.train(system.stage(name, corpus), run, config.seed)
 
 
-def _known_stage(name: str, stages: list[str]) -> str:
-    if name not in stages:
-        raise InputError(f"There is no stage {name!r}. Choose one of {', '.join(stages)}.")
-    return name
+def load(workdir: str | Path, stage: str = "") -> Paraphraser:
+    run = RunFolder(workdir)
+    return Paraphraser(_writer(run, stage), run.config().decoding)
 
 
-def _refuse_changes(run: RunFolder, config: config_lib.Config, facts: dict) -> None:
+def write_held_out(workdir: str | Path, stage: str, split: str, limit: int | None) -> list[Written]:
+    """The model's best output for the first `limit` pairs of a split, even where it is a copy."""
+    run = RunFolder(workdir)
+    config, pairs = run.config(), run.read_split(split)[:limit]
+    found = _writer(run, stage).write([s for s, _ in pairs], config.decoding, 1, config.seed)
+    if lacking := sum(not outputs for outputs in found):
+        log.warning("%d of %d outputs met a length limit, and count as empty.", lacking, len(pairs))
+    return [
+        Written(*pair, outputs[0].text, trees.write(outputs[0].plan))
+        if outputs
+        else Written(*pair, "", "")
+        for pair, outputs in zip(pairs, found, strict=True)
+    ]
+
+
+def _writer(run: RunFolder, stage: str) -> Writer:
+    config = run.config()
+    stages = _stages(config, stage)
+    stage = stage or next(filter(run.has_checkpoint, reversed(stages)), stages[0])
+    return SYSTEMS[config.system](config, run).writer(stage)
+
+
+def _stages(config: config_lib.Config, last: str) -> list[str]:
+    """The system's stages, through `last` if it is given."""
+    stages = list(SYSTEMS[config.system].STAGES)
+    if last and last not in stages:
+        raise InputError(f"There is no stage {last!r}. Choose one of {', '.join(stages)}.")
+    return stages[: stages.index(last) + 1] if last else stages
+
+
+def _refuse_changes(run: RunFolder, config: config_lib.Config, digests: dict[str, str]) -> None:
     """A stage's settings are free until it has a checkpoint, and so is the corpus."""
     if not run.begun:
         return
     before = run.config()
     stages = SYSTEMS[before.system].STAGES
-    fixed = [section for name, sections in stages if run.has_checkpoint(name) for section in sections]
+    fixed = [section for name in stages if run.has_checkpoint(name) for section in stages[name]]
     if not fixed:
         return
     old, new = config_lib.flatten(before), config_lib.flatten(config)
@@ -70,9 +111,8 @@ def _refuse_changes(run: RunFolder, config: config_lib.Config, facts: dict) -> N
         for key in new
         if old[key] != new[key] and key.split(".")[0] in fixed and not key.endswith(_HARMLESS)
     ]
-    manifest = run.manifest()
     for split in ("train", "validation"):
-        if manifest["corpus"][split] != facts["corpus"][split]:
+        if run.manifest()["corpus"][split] != digests[split]:
             changes.append(f"the {split} pairs are different")
     if changes:
         raise InputError(

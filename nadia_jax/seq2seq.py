@@ -14,6 +14,7 @@ import jax
 from flax import struct
 
 PyTree = Any
+Array = Any  # NumPy's while a batch is made on the host, and JAX's once it is on a device.
 Ids = tuple[int, ...]  # One unpadded sequence, on the host.
 
 
@@ -24,15 +25,15 @@ class Tokens(struct.PyTreeNode):
     the work on padding.
     """
 
-    ids: jax.Array
-    mask: jax.Array
+    ids: Array
+    mask: Array
     capacity: int | None = struct.field(pytree_node=False, default=None)
 
 
 class Batch(NamedTuple):
     source: Tokens  # [B, S]
     targets: Tokens  # [B, N, T]
-    ranks: jax.Array  # [B, N]: 0 for a source's best target. Only ranking losses read it.
+    ranks: Array  # [B, N]: 0 for a source's best target. Only ranking losses read it.
 
 
 class LogProbs(NamedTuple):

@@ -44,7 +44,7 @@ def pad(rows: Sequence[Ids], length: int, fill: int = 0) -> np.ndarray:
 def to_tokens(rows: Sequence[Ids], shape: tuple[int, ...], capacity: int | None = None) -> Tokens:
     """Pads `rows` into an array of `shape`, whose last axis is the length."""
     ids = pad(rows, shape[-1], fill=-1).reshape(shape)
-    return Tokens(np.maximum(ids, 0), ids >= 0, capacity)  # type: ignore[arg-type]
+    return Tokens(np.maximum(ids, 0), ids >= 0, capacity)
 
 
 class Batches:
@@ -71,7 +71,12 @@ class Batches:
         # Each example's four sizes, in the order of `_Shape`.
         self._sizes = np.array(
             [
-                (len(source), max(map(len, targets), default=0), len(source), sum(map(len, targets)))
+                (
+                    len(source),
+                    max(map(len, targets), default=0),
+                    len(source),
+                    sum(map(len, targets)),
+                )
                 for source, targets, _ in self._examples
             ]
         )
@@ -117,17 +122,24 @@ class Batches:
         for epoch in range(epochs):
             rows, buckets = self._epoch(epoch)
             sizes = self._sizes[rows]  # [steps, devices, rows, 4]
-            lengths, tokens = sizes[..., :2].max(axis=(1, 2)), sizes[..., 2:].sum(axis=2).max(axis=1)
+            lengths, tokens = (
+                sizes[..., :2].max(axis=(1, 2)),
+                sizes[..., 2:].sum(axis=2).max(axis=1),
+            )
             np.maximum.at(most, buckets, np.hstack([lengths, tokens]))
         return [_Shape(*(round_up(int(size), 8) for size in sizes)) for sizes in most]
 
     def _collate(self, rows: np.ndarray, shape: _Shape) -> Batch:
         examples = [self._examples[i] for i in rows.ravel()]
         sources = [example.source for example in examples]
-        targets = [t for e in examples for t in (*e.targets, *[()] * self._targets)[: self._targets]]
+        targets = [
+            t for e in examples for t in (*e.targets, *[()] * self._targets)[: self._targets]
+        ]
         ranks = pad([example.ranks for example in examples], self._targets)
         return Batch(
             to_tokens(sources, (*rows.shape, shape.source_length), shape.source_tokens),
-            to_tokens(targets, (*rows.shape, self._targets, shape.target_length), shape.target_tokens),
-            ranks.reshape(*rows.shape, -1),  # type: ignore[arg-type]
+            to_tokens(
+                targets, (*rows.shape, self._targets, shape.target_length), shape.target_tokens
+            ),
+            ranks.reshape(*rows.shape, -1),
         )

@@ -32,7 +32,9 @@ def load(settings: config.Data, seed: int) -> Corpus:
     if marker := settings.drop_marker:
         whole = [pair for pair in train if marker not in pair.source and marker not in pair.target]
         if not whole:
-            raise InputError(f"Every training pair holds {marker!r}. Change config.data.drop_marker.")
+            raise InputError(
+                f"Every training pair holds {marker!r}. Change config.data.drop_marker."
+            )
         if len(whole) < len(train):
             log.info("Left out %d training pairs that hold %r.", len(train) - len(whole), marker)
         train = whole
@@ -45,7 +47,9 @@ def load(settings: config.Data, seed: int) -> Corpus:
     for split in HELD_OUT:
         pairs = held_out[split]
         seen = splits.count_seen(pairs, train)
-        log.info("%s: %d pairs, of which %d have a source seen in training.", split, len(pairs), seen)
+        log.info(
+            "%s: %d pairs, of which %d have a source seen in training.", split, len(pairs), seen
+        )
     return Corpus(train, **held_out)
 
 

@@ -8,7 +8,11 @@ from nadia_jax.data import tables, textfiles, toy
 from nadia_jax.data.pairs import Pair, Reading
 from nadia_jax.errors import InputError
 
-_SPLIT_NAMES = {"train": ("train",), "validation": ("validation", "valid", "val", "dev"), "test": ("test",)}
+_SPLIT_NAMES = {
+    "train": ("train",),
+    "validation": ("validation", "valid", "val", "dev"),
+    "test": ("test",),
+}
 # The files of one split in a corpus folder, most specific first.
 _LAYOUTS = (
     ("{}_src.txt", "{}_trg.txt"),
@@ -68,7 +72,9 @@ def _read_aligned(paths: Sequence[Path]) -> Reading:
         )
     reading = Reading(name)
     has_exemplars = paths[0].name.endswith("_input.txt")
-    for line, (source, target, *given) in enumerate(zip(*textfiles.read_aligned(paths), strict=True), 1):
+    for line, (source, target, *given) in enumerate(
+        zip(*textfiles.read_aligned(paths), strict=True), 1
+    ):
         source = source.split("\t")[0] if has_exemplars else source
         reading.add(line, Pair(source, target, None, *given))
     return reading

@@ -21,9 +21,9 @@ def sample(items: Sequence[Item], size: int, seed: int) -> list[Item]:
 
 
 def clusters(pairs: Sequence[Pair]) -> list[list[int]]:
-    """Indices of pairs, grouped so that no sentence is in two groups, case and punctuation aside."""
+    """Indices of pairs, grouped so that no two groups share a sentence, as `gist` sees it."""
     nodes: dict[str, int] = {}
-    ends = np.array([[nodes.setdefault(gist(s), len(nodes)) for s in pair[:2]] for pair in pairs])  # type: ignore[arg-type]
+    ends = np.array([[nodes.setdefault(gist(s), len(nodes)) for s in pair[:2]] for pair in pairs])
     graph = sparse.coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(nodes), len(nodes)))
     _, component = sparse.csgraph.connected_components(graph, directed=False)
     groups = defaultdict(list)
@@ -40,7 +40,9 @@ def cut(pairs: Sequence[Pair], count: int, share: float, seed: int) -> list[list
     for index in np.random.default_rng(seed).permutation(len(groups)):
         group = groups[index]
         # A cluster that would swamp a held-out split stays in training.
-        has_room = [p for p in parts[1:] if len(p) < size and len(p) + len(group) <= max(2 * size, 4)]
+        has_room = [
+            p for p in parts[1:] if len(p) < size and len(p) + len(group) <= max(2 * size, 4)
+        ]
         (has_room[0] if has_room else parts[0]).extend(group)
     if not all(parts):
         raise InputError(

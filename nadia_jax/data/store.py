@@ -1,7 +1,7 @@
 """Pairs stored as TensorFlow Datasets, in ArrayRecord files, which need no TensorFlow."""
 
 import contextlib
-import sys
+import io
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -40,8 +40,11 @@ class NadiaPairs(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # ty
             yield index, {**pair._asdict(), "id": index, "label": label}
 
 
-def stored(key: str, make: Callable[[], Iterable[Pair]]) -> list[Pair]:
-    """The pairs stored under `key`, in order. `make` is called only if there are none yet."""
+def stored(key: str, make: Callable[[], Iterable[Pair]], cut: str = "") -> list[Pair]:
+    """The pairs stored under `key`, in order. `make` is called only if there are none yet.
+
+    `cut` is a slice in TFDS's notation, such as `[:10%]`.
+    """
     folder = files.cache_folder("corpora") / key
     folder.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder / ".lock"), _quietly():
@@ -50,34 +53,48 @@ def stored(key: str, make: Callable[[], Iterable[Pair]]) -> list[Pair]:
             builder.download_and_prepare(
                 download_config=tfds.download.DownloadConfig(try_download_gcs=False)
             )
+    if cut:
+        _check_split(builder, "train" + cut)
     try:
-        rows = sorted(_rows(builder.as_data_source("train")), key=lambda row: row["id"])
+        rows = sorted(_rows(builder.as_data_source("train" + cut)), key=lambda row: row["id"])
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(
             f"The stored corpus {folder} is damaged ({brief(error)}). Delete it to make it again."
         ) from error
     return [
-        Pair(label=None if row["label"] < 0 else int(row["label"]), **{k: row[k].decode() for k in _TEXTS})
+        Pair(
+            label=None if row["label"] < 0 else int(row["label"]),
+            **{name: row[name].decode() for name in _TEXTS},
+        )
         for row in rows
     ]
 
 
-def read_prepared(name: str, split: str) -> list[dict[str, Any]]:
-    """The rows of any other data set that TFDS can read or build as ArrayRecord."""
+def read_prepared(name: str, split: str) -> list[dict[str, Any]] | None:
+    """The rows of a data set in `TFDS_DATA_DIR`; None if it is not there as ArrayRecord files."""
     try:
-        with _quietly():
-            source = tfds.data_source(
-                name,
-                split=split,
-                download_and_prepare_kwargs={
-                    "download_config": tfds.download.DownloadConfig(try_download_gcs=False)
-                },
-            )
-            return list(_rows(source))
-    except Exception as error:  # A builder may raise anything, and many need TensorFlow.
+        builder = tfds.core.read_only_builder.builder_from_files(name)
+    except (tfds.core.DatasetNotFoundError, ValueError):
+        return None
+    if builder.info.file_format != tfds.core.FileFormat.ARRAY_RECORD:
+        return None
+    _check_split(builder, split)
+    return list(_rows(builder.as_data_source(split)))
+
+
+def published_file(checksums: str, file_name: str) -> tuple[str, str]:
+    """The address and SHA-256 of a download, from one of the lists that ship with TFDS."""
+    listed = tfds.core.download.checksums.load_url_infos(tfds.core.tfds_path(checksums))
+    return next((url, info.checksum) for url, info in listed.items() if info.filename == file_name)
+
+
+def _check_split(builder: Any, split: str) -> None:
+    try:
+        if not builder.info.splits[split].num_examples:
+            raise ValueError("it is empty")
+    except (AssertionError, KeyError, ValueError) as error:
         raise InputError(
-            f"TFDS cannot load {name}:{split} ({brief(error)}). "
-            "Check the name, or save the pairs as a TSV file."
+            f"TFDS cannot read the split {split} ({brief(error)}). Check its name and slice."
         ) from error
 
 
@@ -87,5 +104,6 @@ def _rows(source: Any) -> Iterator[dict[str, Any]]:
 
 
 def _quietly() -> contextlib.AbstractContextManager[Any]:
-    """TFDS prints to standard output, which is for results."""
-    return contextlib.redirect_stdout(sys.stderr)
+    """TFDS prints to standard output, which is for results, and draws bars over our log."""
+    tfds.disable_progress_bar()
+    return contextlib.redirect_stdout(io.StringIO())

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -36,23 +36,29 @@ Row = tuple[int, list[str]]  # The line on which a record begins, and its cells.
 
 
 def read_json_lines(text: str, name: str, columns: Columns) -> Reading:
+    lines = enumerate(text.split("\n"), 1)
+    return read_records(((i, _json(line)) for i, line in lines if line.strip()), name, columns)
+
+
+def _json(line: str) -> Any:
+    try:
+        record = json.loads(line)
+        json.dumps(record, ensure_ascii=False).encode()  # Half a surrogate pair is not text.
+    except (ValueError, RecursionError):
+        return None
+    return record
+
+
+def read_records(records: Iterable[tuple[int, Any]], name: str, columns: Columns) -> Reading:
+    """Numbered dicts, whose keys are read as a header is."""
     reading = Reading(name)
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-            if not isinstance(record, dict):
-                raise ValueError
-            json.dumps(record, ensure_ascii=False).encode()  # Half a surrogate pair is not text.
-        except (ValueError, RecursionError):
+    for number, record in records:
+        if not isinstance(record, dict):
             reading.reject(number, "it is not a JSON object")
-            continue
-        places = _find_columns(list(record), columns)
-        if places is None:
+        elif places := _find_columns(list(record), columns):
+            _add(reading, number, {key: list(record.values())[i] for key, i in places.items()})
+        else:
             reading.reject(number, f"its keys are not {_advice(columns)}")
-            continue
-        _add(reading, number, {key: list(record.values())[i] for key, i in places.items()})
     return reading
 
 
@@ -89,12 +95,20 @@ def _find_columns(header: Sequence[str], columns: Columns) -> dict[str, int] | N
     """Where each field of a `Pair` is, or None if this is not the header."""
     names = [_plain(name) for name in header]
     for source, target in _SIDES:
-        wanted = {"source": _plain(columns.source) or source, "target": _plain(columns.target) or target}
+        wanted = {
+            "source": _plain(columns.source) or source,
+            "target": _plain(columns.target) or target,
+        }
         if columns.label:
             wanted["label"] = _plain(columns.label)
         if all(name in names for name in wanted.values()):
-            optional = {"label": next((name for name in _LABELS if name in names), "label"), **_TREES}
-            return {key: names.index(name) for key, name in (optional | wanted).items() if name in names}
+            optional = {
+                "label": next((name for name in _LABELS if name in names), "label"),
+                **_TREES,
+            }
+            return {
+                key: names.index(name) for key, name in (optional | wanted).items() if name in names
+            }
     return None
 
 

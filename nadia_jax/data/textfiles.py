@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from nadia_jax.data.pairs import MAX_CHARACTERS
 from nadia_jax.errors import InputError, brief
 
 
@@ -57,4 +58,17 @@ def read_aligned(paths: Sequence[str | Path], per_line: Sequence[int] = ()) -> l
                 f"They must match {need}."
             )
         del lines[wanted:]
+    return files
+
+
+def read_sentences(paths: Sequence[str], per_line: Sequence[int]) -> list[list[str]]:
+    """As `read_aligned`, for callers that must score every line and so cannot reject one."""
+    files = read_aligned(paths, per_line)
+    for path, lines in zip(paths, files, strict=True):
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_CHARACTERS:
+                raise InputError(
+                    f"{path}, line {number}, has over {MAX_CHARACTERS} characters. "
+                    "Give one sentence a line."
+                )
     return files

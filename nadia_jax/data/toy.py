@@ -7,7 +7,13 @@ from nadia_jax.data.pairs import Pair
 
 NAME = "toy:"
 
-_ANIMALS = (("dog", "hound"), ("cat", "kitten"), ("rabbit", "bunny"), ("horse", "pony"), ("pig", "hog"))
+_ANIMALS = (
+    ("dog", "hound"),
+    ("cat", "kitten"),
+    ("rabbit", "bunny"),
+    ("horse", "pony"),
+    ("pig", "hog"),
+)
 _ACTIONS = (("sleeps", "naps"), ("runs", "races"), ("eats", "dines"), ("jumps", "leaps"))
 _PLACES = ("barn", "field", "garden", "park", "wood", "yard")
 

@@ -26,9 +26,6 @@ def beam_search(task: Task, length_penalty: float = 1.0) -> Decoded:
     """
     batch, width = task.shape
 
-    def unfinished(carry: _Carry) -> jax.Array:
-        return (carry.position < task.max_length) & ~carry.done.all()
-
     def extend(carry: _Carry) -> _Carry:
         log_probs, state = task.advance(carry.state, carry.tokens, carry.position)
         length = carry.position + 1
@@ -57,8 +54,8 @@ def beam_search(task: Task, length_penalty: float = 1.0) -> Decoded:
     nothing = jnp.full((batch, width), -jnp.inf)
     finished = Decoded(tokens, jnp.zeros((batch, width), jnp.int32), nothing)
     # The beams begin alike, so only one of them begins live.
-    first = _Carry(jnp.int32(0), task.state, tokens, nothing.at[:, 0].set(0), finished, ~task.real)
-    return jax.lax.while_loop(unfinished, extend, first).finished
+    first = _Carry(jnp.int32(0), None, tokens, nothing.at[:, 0].set(0), finished, ~task.real)
+    return task.unroll(extend, first).finished
 
 
 def _take(tree: PyTree, index: jax.Array) -> PyTree:

@@ -92,7 +92,9 @@ def no_repeat_ngram(n: int, vocabulary: int, counted: Constraint) -> Constraint:
             barred &= (jnp.roll(tokens, back, axis=-1) == recent) & jnp.roll(marked, back, axis=-1)
         everything = jnp.ones((*tokens.shape[:2], vocabulary), bool)
         rows, outputs = jnp.indices(tokens.shape, sparse=True)[:2]
-        return everything.at[rows, outputs, jnp.where(barred, tokens, vocabulary)].set(False, mode="drop")
+        return everything.at[rows, outputs, jnp.where(barred, tokens, vocabulary)].set(
+            False, mode="drop"
+        )
 
     return allowed
 

@@ -64,9 +64,6 @@ def _draw(key: jax.Array, weights: jax.Array) -> jax.Array:
 
 
 def _unroll(task: Task, choose: Callable[[jax.Array, jax.Array], jax.Array]) -> Decoded:
-    def unfinished(carry: _Carry) -> jax.Array:
-        return (carry.position < task.max_length) & ~carry.done.all()
-
     def extend(carry: _Carry) -> _Carry:
         position, state, (tokens, lengths, scores), done = carry
         log_probs, state = task.advance(state, tokens, position)
@@ -86,4 +83,4 @@ def _unroll(task: Task, choose: Callable[[jax.Array, jax.Array], jax.Array]) -> 
         jnp.zeros(task.shape),
     )
     done = jnp.broadcast_to(~task.real[:, None], task.shape)
-    return jax.lax.while_loop(unfinished, extend, _Carry(jnp.int32(0), task.state, empty, done)).decoded
+    return task.unroll(extend, _Carry(jnp.int32(0), None, empty, done)).decoded

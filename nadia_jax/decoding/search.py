@@ -1,7 +1,7 @@
 """What every search takes and gives."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,12 +14,14 @@ Step = Callable[[PyTree, jax.Array, jax.Array], tuple[jax.Array, PyTree]]
 # A constraint reads the tokens and keeps no state, so reordering beams cannot confuse it.
 Constraint = Callable[[jax.Array, jax.Array], jax.Array]
 
+_LEAST_ROOM = 24
+
 
 class Task(NamedTuple):
     """One batch to decode, in terms that name no model."""
 
     step: Step
-    state: PyTree  # Every leaf has leading axes [B, N].
+    start: Callable[[int], PyTree]  # An empty state with room for that many steps: [B, N, ...].
     start_id: int
     eos_id: int
     max_length: int
@@ -42,7 +44,31 @@ class Task(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         """(B, N)"""
-        return jax.tree.leaves(self.state)[0].shape[:2]
+        return jax.tree.leaves(jax.eval_shape(lambda: self.start(1)))[0].shape[:2]
+
+    def unroll(self, extend: Callable[[Any], Any], carry: Any) -> Any:
+        """Extends `carry`, a named tuple with `position`, `state` and `done`, until all are done.
+
+        A step reads all of the state, and most outputs end far below the length limit. So the
+        state starts small, and doubles its room when it is full.
+        """
+        rooms = [self.max_length]
+        while rooms[0] >= 2 * _LEAST_ROOM:
+            rooms.insert(0, rooms[0] // 2)
+        for room in rooms:
+            state = self.start(room)
+            if carry.state is not None:
+                state = jax.tree.map(_write_into, state, carry.state)
+            carry = jax.lax.while_loop(
+                lambda carry, room=room: (carry.position < room) & ~carry.done.all(),
+                extend,
+                carry._replace(state=state),
+            )
+        return carry
+
+
+def _write_into(large: jax.Array, small: jax.Array) -> jax.Array:
+    return jax.lax.dynamic_update_slice(large, small, (0,) * large.ndim)
 
 
 class Decoded(NamedTuple):

@@ -78,4 +78,6 @@ def to_text(table: Table) -> str:
 
     lines = [[name, *(cell(name, table[row][name]) for row in table)] for name in table["output"]]
     signatures = [f"{name}: {score.signature}" for name, score in table["output"].items()]
-    return tabulate(lines, ["metric", *table], disable_numparse=True) + "\n\n" + "\n".join(signatures)
+    return (
+        tabulate(lines, ["metric", *table], disable_numparse=True) + "\n\n" + "\n".join(signatures)
+    )

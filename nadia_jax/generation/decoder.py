@@ -12,11 +12,11 @@ import numpy as np
 from nadia_jax import config
 from nadia_jax.data.batches import pad, round_up, to_tokens
 from nadia_jax.decoding import beam, constraints, sampling
-from nadia_jax.decoding.search import Decoded, Task
+from nadia_jax.decoding.search import Constraint, Decoded, Task
 from nadia_jax.models.network import Network, Params
 from nadia_jax.runtime import parallel
 from nadia_jax.runtime.progress import Progress
-from nadia_jax.seq2seq import Ids, Model, Tokens
+from nadia_jax.seq2seq import Array, Ids, Model, Tokens
 
 _SHORTEST_BUCKET = 64
 
@@ -28,8 +28,8 @@ class Hypothesis(NamedTuple):
 
 class _Rows(NamedTuple):
     source: Tokens  # [B, S]
-    prefix: np.ndarray  # [B, T]
-    seeds: np.ndarray  # [B, 2]: the caller's seed, and a digest of the source.
+    prefix: Array  # [B, T]
+    seeds: Array  # [B, 2]: the caller's seed, and a digest of the source.
 
 
 class Decoder:
@@ -83,16 +83,19 @@ class Decoder:
             np.array(seeds, np.uint32).reshape(devices, rows, 2),
         )
 
-    def _search(self, weights: Params, rows: _Rows, options: config.Decoding, width: int) -> Decoded:
+    def _search(
+        self, weights: Params, rows: _Rows, options: config.Decoding, width: int
+    ) -> Decoded:
         model: Model = self._network(weights)
         memory = model.encode(rows.source)
         vocabulary = len(self._grammar.kinds)
-        rules = [self._grammar, constraints.forced_prefix(rows.prefix, vocabulary)]  # type: ignore[arg-type]
+        rules: list[Constraint] = [self._grammar]
+        rules.append(constraints.forced_prefix(rows.prefix, vocabulary))
         if n := options.no_repeat_ngram:
             rules.append(constraints.no_repeat_ngram(n, vocabulary, self._grammar.sentence))
         task = Task(
             step=functools.partial(model.step, memory),
-            state=model.start(memory, width, self._max_length),
+            start=functools.partial(model.start, memory, width),
             start_id=model.start_id,
             eos_id=self._eos_id,
             max_length=self._max_length,
@@ -104,7 +107,7 @@ class Decoder:
         if options.method == "greedy":
             return sampling.greedy(task)
 
-        def keys(seeds: jax.Array) -> jax.Array:
+        def keys(seeds: Array) -> jax.Array:
             return jax.random.split(jax.random.fold_in(jax.random.key(seeds[0]), seeds[1]), width)
 
         return sampling.sample(task, jax.vmap(keys)(rows.seeds), options.temperature, options.top_p)

@@ -78,9 +78,12 @@ class Paraphraser:
         # Copies and repeats are dropped below, so take more than n where they come cheaply.
         pool = min(2 * n, MAX_OUTPUTS)
         pool = max(pool, options.beam_size) if options.method == "beam" else pool
-        written = dict(zip(usable, self._writer.write(usable, options, pool, seed, tree), strict=True))
+        written = dict(
+            zip(usable, self._writer.write(usable, options, pool, seed, tree), strict=True)
+        )
         return [
-            Result(s, [], refusals[s]) if refusals[s] else _select(s, written[s], n) for s in sentences
+            Result(s, [], refusals[s]) if refusals[s] else _select(s, written[s], n)
+            for s in sentences
         ]
 
     def _options(self, changes: dict[str, Any]) -> config.Decoding:
@@ -114,7 +117,8 @@ def _refusal(sentence: str) -> str | None:
 def _select(source: str, outputs: list[Output] | None, n: int) -> Result:
     if outputs is None:
         return Result(source, [], "The input is too long for the model. Split it into sentences.")
-    seen, kept = {"", gist(source)}, []
+    seen = {"", gist(source)}
+    kept: list[Paraphrase] = []
     for text, plan in outputs:
         if gist(text) not in seen and len(kept) < n:
             seen.add(gist(text))

@@ -36,7 +36,9 @@ class SentenceSimilarity:
         return _loaded(
             self._name,
             # On the CPU, since JAX has taken the accelerator's memory.
-            lambda: SentenceTransformer(folder, device="cpu", model_kwargs={"use_safetensors": True}),
+            lambda: SentenceTransformer(
+                folder, device="cpu", model_kwargs={"use_safetensors": True}
+            ),
         )
 
     def __call__(self, outputs: Sequence[str], others: Sequence[str]) -> np.ndarray:
@@ -69,7 +71,9 @@ class BertScore:
         tokenizer = _loaded(self._name, lambda: AutoTokenizer.from_pretrained(folder))
         model = _loaded(
             self._name,
-            lambda: AutoModel.from_pretrained(folder, num_hidden_layers=self._layer, use_safetensors=True),
+            lambda: AutoModel.from_pretrained(
+                folder, num_hidden_layers=self._layer, use_safetensors=True
+            ),
         )
         return tokenizer, model.eval()
 
@@ -93,7 +97,12 @@ class BertScore:
             # The baselines were measured with a space before the first word.
             spaced = [(" " + text.strip()).rstrip() for text in batch]
             inputs = tokenizer(
-                spaced, padding=True, truncation=True, max_length=512, split_special_tokens=True, return_tensors="pt"
+                spaced,
+                padding=True,
+                truncation=True,
+                max_length=512,
+                split_special_tokens=True,
+                return_tensors="pt",
             )
             with torch.inference_mode():
                 states = torch.nn.functional.normalize(model(**inputs).last_hidden_state, dim=-1)
@@ -121,7 +130,8 @@ def _loaded(name: str, load: Any) -> Any:
         return load()
     except (OSError, ValueError) as error:
         raise InputError(
-            f"The model {name!r} cannot be loaded ({brief(error)}). Name one with safetensors weights."
+            f"The model {name!r} cannot be loaded ({brief(error)}). "
+            "Name one with safetensors weights."
         ) from error
     finally:
         logging.set_verbosity(verbosity)

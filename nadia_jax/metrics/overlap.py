@@ -32,7 +32,9 @@ def rouge(outputs: Sequence[str], others: Sequence[str], order: int) -> np.ndarr
     """ROUGE-N F1 for each pair, without stemming."""
     name = f"rouge{order}"
     scorer = rouge_scorer.RougeScorer([name])
-    return np.array([scorer.score(b, a)[name].fmeasure for a, b in zip(outputs, others, strict=True)], float)
+    return np.array(
+        [scorer.score(b, a)[name].fmeasure for a, b in zip(outputs, others, strict=True)], float
+    )
 
 
 def edit_distance(outputs: Sequence[str], others: Sequence[str]) -> np.ndarray:

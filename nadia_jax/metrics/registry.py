@@ -7,6 +7,7 @@ from importlib import metadata
 from typing import NamedTuple
 
 import numpy as np
+from nltk import Tree
 
 from nadia_jax import config
 from nadia_jax.errors import InputError
@@ -23,7 +24,7 @@ class Metric(NamedTuple):
     name: str
     signature: str
     statistics: Statistics  # (outputs, what they are compared with) -> a row for each output.
-    aggregate: Callable[[np.ndarray], float] = np.mean  # type: ignore[assignment]
+    aggregate: Callable[[np.ndarray], float] = np.mean
 
     @property
     def needs_references(self) -> bool:
@@ -38,7 +39,10 @@ def make_metrics(settings: config.Evaluation, parser: Parser) -> list[Metric]:
         "bleu4_reference": lambda: (bleu.signature, bleu.statistics, bleu.aggregate),
         "rouge1_source": lambda: _rouge(1),
         "rouge2_source": lambda: _rouge(2),
-        "edit_distance": lambda: ("levenshtein|characters|case:lc|over:longer", overlap.edit_distance),
+        "edit_distance": lambda: (
+            "levenshtein|characters|case:lc|over:longer",
+            overlap.edit_distance,
+        ),
         "syntax_distance": lambda: _syntax(parser),
         "bertscore": lambda: _meaning(neural.BertScore(settings.bertscore_model)),
         "sts": lambda: _meaning(similarity.sts(settings.sts_model)),
@@ -64,7 +68,7 @@ def _length(outputs: Sequence[str], _: Sequence[str]) -> np.ndarray:
 
 def _syntax(parser: Parser) -> tuple[str, Statistics]:
     parser.check()
-    parsed = {}  # Every row of a table is compared with the same sources.
+    parsed: dict[str, Tree] = {}  # Every row of a table is compared with the same sources.
 
     def statistics(outputs: Sequence[str], others: Sequence[str]) -> np.ndarray:
         new = [text for text in dict.fromkeys([*outputs, *others]) if text not in parsed]

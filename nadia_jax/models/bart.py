@@ -1,7 +1,7 @@
 """BART (Lewis et al. 2020), as a `seq2seq.Model`."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +20,7 @@ from nadia_jax.models.transformer import (
 from nadia_jax.seq2seq import LogProbs, Tokens
 
 POSITION_OFFSET = 2  # The published position tables begin with two unused rows.
+Layer = TypeVar("Layer", EncoderLayer, DecoderLayer)
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,14 @@ class Memory(NamedTuple):
 Cache = list[KeysValues]  # [B, N, H, T, K] for each decoder layer's self-attention.
 
 
-class Stack(nnx.Module):
+class Stack(nnx.Module, Generic[Layer]):
     """The encoder's or the decoder's own parameters."""
 
-    def __init__(
-        self, layer: type[EncoderLayer | DecoderLayer], sizes: Sizes, positions: int, rngs: nnx.Rngs
-    ) -> None:
+    def __init__(self, layer: type[Layer], sizes: Sizes, positions: int, rngs: nnx.Rngs) -> None:
         rows = positions + POSITION_OFFSET
         self.positions = nnx.Embed(rows, sizes.width, embedding_init=initializer, rngs=rngs)
         self.norm = layer_norm(sizes.width, rngs)
-        self.layers = nnx.List([layer(sizes, rngs) for _ in range(sizes.layers)])
+        self.layers: nnx.List[Layer] = nnx.List([layer(sizes, rngs) for _ in range(sizes.layers)])
 
 
 class Bart(nnx.Module):

@@ -27,12 +27,30 @@ def fingerprint(values: Iterable[Any]) -> str:
     return digest.hexdigest()[:20]
 
 
+def check_output(path: str, inputs: Iterable[str | None] = ()) -> None:
+    """Refuses, before any work, a place that cannot be written or that holds an input."""
+    target = Path(path)
+    folder = next(parent for parent in target.absolute().parents if parent.exists())
+    if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path} cannot be written. Name a file in a folder that you can write.")
+    if target.exists() and any(n and Path(n).exists() and target.samefile(n) for n in inputs):
+        raise InputError(f"{path} is also an input. Name another file for the output.")
+
+
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+        path.write_bytes(data)
+        return
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with partial.open("w", encoding="utf-8") as file:
-            file.write(text)
+        with partial.open("wb") as file:
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -44,9 +62,15 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
+def json_lines(rows: Iterable[Any]) -> str:
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
 def read_json(path: Path) -> Any:
-    """Reads a file that we wrote."""
+    """Reads a file that we wrote. One named `.jsonl` gives a list."""
     try:
+        if path.suffix == ".jsonl":
+            return [json.loads(line) for line in path.read_bytes().splitlines()]
         return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(

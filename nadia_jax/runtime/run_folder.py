@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ FORMAT = 1
 
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         self._manifest = self.path / "run.json"
         self._metrics = self.path / "metrics.jsonl"
 
@@ -55,7 +55,9 @@ class RunFolder:
 
     def manifest(self) -> dict[str, Any]:
         if not self.begun:
-            raise InputError(f"{self.path} is not a run folder: it has no run.json. Check the path.")
+            raise InputError(
+                f"{self.path} is not a run folder: it has no run.json. Check the path."
+            )
         manifest = files.read_json(self._manifest)
         if manifest.get("format") != FORMAT:
             raise InputError(
@@ -66,6 +68,15 @@ class RunFolder:
 
     def config(self) -> config_lib.Config:
         return config_lib.validate(self.manifest()["config"])
+
+    def write_split(self, split: str, pairs: Iterable[tuple[str, str]]) -> None:
+        """Held-out pairs travel with the run, so evaluation needs no other file."""
+        rows = ({"source": source, "target": target} for source, target in pairs)
+        files.write_text(self.path / "splits" / f"{split}.jsonl", files.json_lines(rows))
+
+    def read_split(self, split: str) -> list[tuple[str, str]]:
+        rows = files.read_json(self.path / "splits" / f"{split}.jsonl")
+        return [(row["source"], row["target"]) for row in rows]
 
     def checkpoints(self, stage: str) -> Path:
         return self.path / stage / "checkpoints"
@@ -95,7 +106,7 @@ class RunFolder:
             file.write(json.dumps({"stage": stage, "step": step, **values}) + "\n")
 
     def forget_after(self, stage: str, step: int) -> None:
-        """Drops the log of steps that a resumed stage will take again, and any half-written line."""
+        """Drops the log of steps that a resumed stage will take again, and a half-written line."""
         if not self._metrics.exists():
             return
         kept = []

@@ -43,7 +43,9 @@ class BllipParser:
         fit = [s for s in tokens if 0 < len(tokens[s]) <= _MAX_TOKENS]
         found = dict(zip(fit, self._parse([tokens[s] for s in fit]), strict=True))
         if failed := sum(not found.get(s) for s in tokens if tokens[s]):
-            log.info("BLLIP could not parse %d of %d sentences: they are flat.", failed, len(tokens))
+            log.info(
+                "BLLIP could not parse %d of %d sentences: they are flat.", failed, len(tokens)
+            )
         return [
             trees.read(text) if (text := found.get(s)) else shallow.chunk(tokens[s])
             for s in sentences
@@ -92,7 +94,7 @@ def _load(folder: str) -> Any:
 
 def _parse_in_worker(folder: str, sentences: list[list[str]]) -> list[str | None]:
     parser = _load(folder)
-    results = []
+    results: list[str | None] = []
     for tokens in sentences:
         tree = next(parser.parse([_ascii(token) for token in tokens]), None)
         if tree is None or tree.height() > trees.MAX_DEPTH or len(tree.leaves()) != len(tokens):

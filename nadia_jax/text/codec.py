@@ -78,7 +78,9 @@ class Codec:
         planned, words = ids[1:middle], ids[middle + 1 : -1]
         if not all(index in self._tree_tokens for index in planned):
             return None
-        if any(index >= self.subwords.size or index in self.subwords.control_ids for index in words):
+        if any(
+            index >= self.subwords.size or index in self.subwords.control_ids for index in words
+        ):
             return None
         plan = plans.delinearise(self._tree_tokens[index] for index in planned)
         text = self.subwords.decode(words)

@@ -19,8 +19,10 @@ class Subwords:
         tokenizer.encode_special_tokens = True  # "</s>" in a sentence is four plain characters.
         self._tokenizer = tokenizer
         self.size: int = tokenizer.get_vocab_size()
-        self.bos: int = tokenizer.token_to_id(_BOS)
-        self.eos: int = tokenizer.token_to_id(_EOS)
+        bos, eos = tokenizer.token_to_id(_BOS), tokenizer.token_to_id(_EOS)
+        if bos is None or eos is None:
+            raise ValueError(f"it has no {_BOS} or no {_EOS}")
+        self.bos, self.eos = bos, eos
         self.control_ids: frozenset[int] = frozenset(
             index for index, token in tokenizer.get_added_tokens_decoder().items() if token.special
         )

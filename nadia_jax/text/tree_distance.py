@@ -48,7 +48,9 @@ def _edits(a: _Postorder, b: _Postorder) -> int:
                     before_a, before_b = a[i][1] - left_a, b[j][1] - left_b
                     cost = min(forest[x - 1][y], forest[x][y - 1]) + 1
                     if before_a == before_b == 0:
-                        cost = subtree[i][j] = min(cost, forest[x - 1][y - 1] + (a[i][0] != b[j][0]))
+                        cost = subtree[i][j] = min(
+                            cost, forest[x - 1][y - 1] + (a[i][0] != b[j][0])
+                        )
                     else:
                         cost = min(cost, forest[before_a][before_b] + subtree[i][j])
                     forest[x][y] = cost

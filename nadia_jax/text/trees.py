@@ -47,7 +47,9 @@ def _cleaned(node: Tree | str) -> Tree | str | None:
         return None
     label = node.label()
     # -LRB- and its kin begin with a hyphen that is not a function tag's.
-    return Tree(label if label.startswith("-") else re.split("[-=|]", label)[0] or UNKNOWN, children)
+    return Tree(
+        label if label.startswith("-") else re.split("[-=|]", label)[0] or UNKNOWN, children
+    )
 
 
 def shape(tree: Tree, depth: int = MAX_DEPTH) -> Tree:

@@ -12,7 +12,9 @@ def treebank_tokens(sentence: str) -> list[str]:
     """Tokens as the Penn Treebank splits them, from raw or already tokenised text."""
     # NLTK would take a closing quote that already stands alone for an opening one.
     parts = re.split(r"(?<!\S)('')(?!\S)", sentence)
-    return [token for part in parts for token in ([part] if part == "''" else _TREEBANK.tokenize(part))]
+    return [
+        token for part in parts for token in ([part] if part == "''" else _TREEBANK.tokenize(part))
+    ]
 
 
 def words(sentence: str) -> list[str]:

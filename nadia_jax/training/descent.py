@@ -73,7 +73,9 @@ class Descent(abc.ABC):
                 name: Mean(term.total, parallel.total(term.size)).value()
                 for name, term in terms.items()
             }
-            shares["loss"] = sum(weight * shares[name] for name, weight in self.loss_weights.items())  # type: ignore[assignment]
+            shares["loss"] = sum(
+                weight * shares[name] for name, weight in self.loss_weights.items()
+            )  # type: ignore[assignment]
             return shares["loss"], shares
 
         return parallel.total(jax.grad(local_loss, has_aux=True)(weights))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from nadia_jax import config, losses
 from nadia_jax.data.batches import Batches, Example
@@ -51,5 +52,5 @@ class Likelihood(Descent):
     def validate(self, weights: Params) -> Validation:
         parts = [self._measure(weights, batch) for batch in self._held_out.starting_at(0)]
         totals, sizes = zip(*jax.device_get(parts), strict=True)
-        loss = float(sum(totals).sum() / sum(sizes).sum())
+        loss = float(np.sum(totals) / np.sum(sizes))
         return Validation({"cross_entropy": loss}, merit=-loss)

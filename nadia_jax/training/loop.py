@@ -19,7 +19,9 @@ def train(stage: Stage, run: RunFolder, seed: int) -> None:
     step_fn = parallel.map_step(stage.step)
     stage_key = jax.random.fold_in(jax.random.key(seed), zlib.crc32(stage.name.encode()))
 
-    with checkpoints.writing(run.checkpoints(stage.name), stage.settings.keep_checkpoints) as writer:
+    with checkpoints.writing(
+        run.checkpoints(stage.name), stage.settings.keep_checkpoints
+    ) as writer:
         monitor = _Monitor(stage, run, writer, start, record)
         if 0 in stage.milestones and not run.has_checkpoint(stage.name):
             monitor.after(0, state, None)
@@ -31,6 +33,8 @@ def train(stage: Stage, run: RunFolder, seed: int) -> None:
 
     if record["collapse"]:
         log.warning("%s ended early: %s", stage.name, record["collapse"])
+    if record["best_step"] == 0:
+        log.warning("%s did not improve on the weights that it began with.", stage.name)
     log.info("%s is finished. Its best checkpoint is step %d.", stage.name, record["best_step"])
     run.finish(stage.name, **record)
 

@@ -24,11 +24,14 @@ class Validation(NamedTuple):
 
 class Stage(Protocol):
     name: str
-    settings: config.Training
     steps: int
     # Steps whose checkpoints are made and kept whatever their merit. With 0 among them, the
     # starting weights are validated too, and are the result unless training improves on them.
     milestones: frozenset[int]
+
+    @property
+    def settings(self) -> config.Training:
+        """Says when to log, validate and save."""
 
     def shapes(self) -> TrainState:
         """The state's shapes and types, which a checkpoint is restored into."""

@@ -60,7 +60,11 @@ class Judge:
     """Validates by what a model writes, since the losses keep falling as the outputs go bad."""
 
     def __init__(
-        self, sources: Sequence[str], references: Sequence[str], scorer: Scorer, settings: config.Config
+        self,
+        sources: Sequence[str],
+        references: Sequence[str],
+        scorer: Scorer,
+        settings: config.Config,
     ) -> None:
         self._sources, self._scorer = sources, scorer
         self._weights, self._settings = settings.score, settings.calibration
@@ -73,7 +77,8 @@ class Judge:
         score = _mean(measured, lambda m: candidate_score.score(m, self._weights))
         sts = _mean(measured, lambda m: m.sts)
         length, source_length = (
-            float(np.mean([len(words(text)) for text in texts])) for texts in (outputs, self._sources)
+            float(np.mean([len(words(text)) for text in texts]))
+            for texts in (outputs, self._sources)
         )
         values = {
             "score": score,
@@ -85,7 +90,9 @@ class Judge:
             "empty": measured.count(None) / len(measured),
         }
         fit = sts >= self._reference_sts + settings.similarity_margin
-        collapsed = length < settings.collapse_length * source_length or sts < settings.collapse_similarity
+        collapsed = (
+            length < settings.collapse_length * source_length or sts < settings.collapse_similarity
+        )
         if not (collapsed and settings.stop_on_collapse):
             return Validation(values, score if fit else _UNFIT + sts)
         why = (

@@ -68,8 +68,12 @@ def with_candidates(
 
     # Sources of like length finish together, so they share a shard.
     sources = sorted(sources, key=lambda source: len(source[1].source))
-    stored = files.map_in_shards(sample_and_measure, sources, folder, wanted.shard_size, "candidates")
-    return [_ranked(e, records, settings.score) for (_, e), records in zip(sources, stored, strict=True)]
+    stored = files.map_in_shards(
+        sample_and_measure, sources, folder, wanted.shard_size, "candidates"
+    )
+    return [
+        _ranked(e, records, settings.score) for (_, e), records in zip(sources, stored, strict=True)
+    ]
 
 
 def _ranked(example: Example, records: list[dict[str, Any]], weights: config.Score) -> Example:

@@ -49,7 +49,10 @@ class Planner:
 
     def save(self, folder: Path) -> None:
         files.write_text(folder / "tokenizer.json", self.codec.subwords.to_json())
-        described = {"bart": dataclasses.asdict(self._base), "tree_tokens": list(self.codec.tree_ids)}
+        described = {
+            "bart": dataclasses.asdict(self._base),
+            "tree_tokens": list(self.codec.tree_ids),
+        }
         files.write_json(folder / "model.json", described)
 
     @classmethod
@@ -57,7 +60,9 @@ class Planner:
         described = files.read_json(folder / "model.json")
         stacks = {side: Sizes(**described["bart"][side]) for side in ("encoder", "decoder")}
         subwords = Subwords.from_dict(files.read_json(folder / "tokenizer.json"))
-        return cls(BartConfig(**described["bart"] | stacks), subwords, described["tree_tokens"], settings)
+        return cls(
+            BartConfig(**described["bart"] | stacks), subwords, described["tree_tokens"], settings
+        )
 
 
 def pretrained_base(settings: config.Model) -> tuple[BartConfig, Subwords]:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from typing import ClassVar
 
 from nadia_jax.config import Config
 from nadia_jax.data import parsing, splits
@@ -13,13 +14,13 @@ from nadia_jax.generation.paraphraser import Writer
 from nadia_jax.metrics.candidate_score import Scorer
 from nadia_jax.models.network import Params
 from nadia_jax.runtime import checkpoints
-from nadia_jax.systems.nadia.calibration import Calibration, Judge
-from nadia_jax.systems.nadia.candidates import with_candidates
-from nadia_jax.systems.nadia.writer import NadiaWriter, make_decoder
 from nadia_jax.runtime.progress import log
 from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.syntax import make_parser
+from nadia_jax.systems.nadia.calibration import Calibration, Judge
+from nadia_jax.systems.nadia.candidates import with_candidates
 from nadia_jax.systems.nadia.planner import Planner, pretrained_base
+from nadia_jax.systems.nadia.writer import NadiaWriter, make_decoder
 from nadia_jax.text import trees
 from nadia_jax.training.likelihood import Likelihood
 from nadia_jax.training.stage import Stage, Validation
@@ -27,10 +28,10 @@ from nadia_jax.training.stage import Stage, Validation
 
 class Nadia:
     # Each stage, in order, with the settings that are fixed once it has a checkpoint.
-    STAGES = (
-        ("likelihood", ("system", "seed", "model", "syntax", "likelihood")),
-        ("calibration", ("candidates", "score", "calibration")),
-    )
+    STAGES: ClassVar[dict[str, tuple[str, ...]]] = {
+        "likelihood": ("system", "seed", "model", "syntax", "likelihood"),
+        "calibration": ("candidates", "score", "calibration"),
+    }
 
     def __init__(self, config: Config, run: RunFolder) -> None:
         self._config, self._run = config, run
@@ -43,14 +44,15 @@ class Nadia:
         if self._config.model.name and not self._run.has_checkpoint("likelihood"):
             pretrained_base(self._config.model)
 
-    def prepare(self, corpus: Corpus) -> Corpus:
+    @staticmethod
+    def prepare(config: Config, corpus: Corpus) -> Corpus:
         """Parses what training will read, or finds it parsed."""
-        config = self._config
+        parser = make_parser(config.syntax)
         size = max(config.likelihood.validation_size, config.calibration.validation_size)
         validation = splits.sample(corpus.validation, size, config.seed)
         return corpus._replace(
-            train=parsing.with_trees(corpus.train, self.parser),
-            validation=parsing.with_trees(validation, self.parser),
+            train=parsing.with_trees(corpus.train, parser),
+            validation=parsing.with_trees(validation, parser),
         )
 
     def stage(self, name: str, corpus: Corpus) -> Stage:
@@ -134,7 +136,9 @@ class Nadia:
             return judge([output.text if output else "" for output in outputs])
 
         network = self._planner.network
-        return Calibration(network, load_weights, examples, validate, config.calibration, config.seed)
+        return Calibration(
+            network, load_weights, examples, validate, config.calibration, config.seed
+        )
 
     def _encode(self, pairs: Sequence[Pair], split: str) -> list[tuple[Pair, Example]]:
         """The pairs that fit the model's limits, each with its token ids."""

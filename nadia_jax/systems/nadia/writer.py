@@ -31,7 +31,9 @@ def grammar(codec: Codec) -> PlanGrammar:
 
 def make_decoder(planner: Planner) -> Decoder:
     codec = planner.codec
-    return Decoder(planner.network, grammar(codec), codec.subwords.eos, codec.limits.max_target_length)
+    return Decoder(
+        planner.network, grammar(codec), codec.subwords.eos, codec.limits.max_target_length
+    )
 
 
 class NadiaWriter:

@@ -1,0 +1,1 @@
+"""The commands. Each file is a script, and `nadia NAME` runs it too."""

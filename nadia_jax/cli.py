@@ -1,0 +1,94 @@
+"""What the commands in `launch` share: flags, logs on standard error, and one-line errors."""
+
+import importlib.util
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from absl import app, flags
+from absl import logging as absl_logging
+
+from nadia_jax.errors import InputError, TrainingError
+
+# Their bars and advice would bury our own lines. A user's own setting wins.
+_QUIET = {
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_VERBOSITY": "error",
+    "TRANSFORMERS_VERBOSITY": "error",
+    "TOKENIZERS_PARALLELISM": "false",
+}
+
+
+def run(main: Callable[[list[str]], None], *, takes_text: bool = False) -> None:
+    """Calls `main` with the arguments that are not flags, which only some commands take."""
+
+    def guarded(argv: list[str]) -> None:
+        _set_up_logs()
+        try:
+            if argv[1:] and not takes_text:
+                # ml_collections would read `--config.flag false` as true.
+                raise InputError(f"{argv[1]!r} is not a flag. Write each one as --name=value.")
+            main(argv[1:])
+            sys.stdout.flush()
+        except InputError as error:
+            _fail(str(error), 2)
+        except TrainingError as error:
+            _fail(str(error), 1)
+        except BrokenPipeError:  # A reader such as `head` has seen enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            _fail(f"{error}. Check the path, its permissions and the free space.", 2)
+        except KeyboardInterrupt:
+            _fail("Interrupted.", 130)
+
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    sys.argv[1:] = _with_packaged_config(sys.argv[1:])  # ml_collections reads sys.argv itself.
+    app.run(guarded, flags_parser=_parse)
+
+
+def _with_packaged_config(arguments: list[str]) -> list[str]:
+    """Turns `--config=smoke` into the path of the packaged config of that name."""
+    spec = importlib.util.find_spec("nadia_jax.configs")
+    if spec is None or spec.origin is None:
+        return arguments
+    changed = []
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        flag = "" if before == "--config" else "--config="
+        named = re.fullmatch(flag + r"(\w+)(:.*)?", argument)
+        if named and (path := Path(spec.origin).with_name(f"{named[1]}.py")).exists():
+            argument = f"{flag}{path}{named[2] or ''}"
+        changed.append(argument)
+    return changed
+
+
+def _parse(argv: list[str]) -> list[str]:
+    try:
+        return flags.FLAGS(argv)
+    except Exception as error:  # A config file is a program, and may raise anything.
+        _fail(_flag_advice(error), 2)
+
+
+def _flag_advice(error: Exception) -> str:
+    if isinstance(error, flags.UnrecognizedFlagError) and error.flagname.startswith("config."):
+        return f"--{error.flagname} needs a config to change. Give --config=configs/NAME.py too."
+    return f"{str(error.args[0] if error.args else error).rstrip('. ')}. See --help."
+
+
+def _set_up_logs() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    ours = logging.getLogger("nadia_jax")
+    ours.handlers, ours.propagate = [handler], False
+    ours.setLevel(logging.INFO)
+    if not flags.FLAGS["verbosity"].present:
+        absl_logging.set_verbosity(absl_logging.ERROR)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print("error:", " ".join(message.split()), file=sys.stderr)
+    sys.exit(status)

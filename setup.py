@@ -1,0 +1,66 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+here = Path(__file__).parent
+version = re.findall(r'__version__ = "(.+)"', (here / "nadia_jax/__init__.py").read_text())[0]
+
+setup(
+    name="nadia_jax",
+    version=version,
+    description="Diverse paraphrasing in JAX and Flax",
+    long_description=(here / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    # launch/ and configs/ stay at the top of the repository, and install inside the package.
+    packages=[*find_packages(include=["nadia_jax*"]), "nadia_jax.launch", "nadia_jax.configs"],
+    package_dir={
+        "nadia_jax": "nadia_jax",
+        "nadia_jax.launch": "launch",
+        "nadia_jax.configs": "configs",
+    },
+    package_data={"nadia_jax": ["py.typed"]},
+    entry_points={"console_scripts": ["nadia = nadia_jax.launch.__main__:main"]},
+    install_requires=[
+        "absl-py>=2.1",
+        "array-record>=0.8",
+        "filelock>=3.13",
+        "flax>=0.12.8",
+        "huggingface-hub>=1.0",
+        "importlib-resources>=6",  # TFDS imports it without declaring it.
+        "jax>=0.10.2",
+        "loky>=3.4",
+        "ml-collections>=1.1",
+        "nltk>=3.9",
+        "numpy>=2.0",
+        "optax>=0.2.6",
+        "orbax-checkpoint>=0.12.13",
+        "rapidfuzz>=3.9",
+        "rouge-score>=0.1.2",
+        "sacrebleu>=2.4",
+        "safetensors>=0.5",
+        "scipy>=1.13",
+        "sentence-transformers>=5.2",
+        "tabulate>=0.9",
+        "tensorflow-datasets>=4.9.10",
+        "tokenizers>=0.22",
+        "torch>=2.6",
+        "transformers>=5.0",
+    ],
+    extras_require={
+        "bllip": ["bllipparser>=2021.11.7"],
+        "cuda": ["jax[cuda12]"],
+        "tpu": ["jax[tpu]"],
+        "dev": [
+            "bert-score>=0.3.13",
+            "hypothesis>=6.100",
+            "import-linter>=2.18",
+            "mypy>=1.15",
+            "pytest>=8",
+            "ruff>=0.11",
+            "zss>=1.2",
+        ],
+    },
+)
