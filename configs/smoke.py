@@ -21,7 +21,7 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     for stage in (c.likelihood, c.calibration):
         stage.update(buckets=1, log_every=1, checkpoint_every=5, validate_every=20)
         stage.update(validation_size=16)
-    c.likelihood.update(batch_size=16, epochs=5, learning_rate=1e-2)
+    c.likelihood.update(batch_size=16, epochs=6, learning_rate=1e-2)
     c.candidates.update(sources=80, per_source=4, shard_size=32)
     c.score.update(sts_model="shared_words", bertscore=0.0, min_similarity=0.0)
     c.calibration.update(learning_rate=1e-3, similarity_margin=-1.0, stop_on_collapse=False)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -73,7 +74,9 @@ def stored(key: str, make: Callable[[], Iterable[Pair]], cut: str = "") -> list[
 def read_prepared(name: str, split: str) -> list[dict[str, Any]] | None:
     """The rows of a data set in `TFDS_DATA_DIR`; None if it is not there as ArrayRecord files."""
     try:
-        builder = tfds.core.read_only_builder.builder_from_files(name)
+        builder = tfds.core.read_only_builder.builder_from_files(
+            name, data_dir=os.environ.get("TFDS_DATA_DIR")
+        )
     except (tfds.core.DatasetNotFoundError, ValueError):
         return None
     if builder.info.file_format != tfds.core.FileFormat.ARRAY_RECORD:

@@ -128,14 +128,25 @@ def _plain_layout(row: Sequence[str]) -> dict[str, int] | None:
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
     """Records that are not blank. Quotes are CSV's where they are proper, and otherwise text."""
-    lines = io.StringIO(text).readlines()
+    records = list(_records(io.StringIO(text).readlines(), delimiter))
+    # Many tab-separated corpora quote nothing. There a sentence may stand in quotes of its own.
+    bare = delimiter == "\t" and any('"' in raw and not cells for _, raw, cells in records)
+    for number, raw, cells in records:
+        split = raw.split(delimiter)
+        needs_quotes = "\n" in raw or '""' in raw or all(cell.startswith('"') for cell in split)
+        if not cells or (bare and not needs_quotes):
+            cells = split
+        if any(cell.strip() for cell in cells):
+            yield number, cells
+
+
+def _records(lines: list[str], delimiter: str) -> Iterator[tuple[int, str, list[str] | None]]:
+    """Each record's first line number, its text, and its cells if it has proper quotes."""
     index = 0
     while index < len(lines):
-        cells, used = lines[index].rstrip("\n").split(delimiter), 1
-        if '"' in lines[index]:
-            cells, used = _quoted(lines[index : index + 50], delimiter) or (cells, 1)
-        if any(cell.strip() for cell in cells):
-            yield index + 1, cells
+        quoted = _quoted(lines[index : index + 50], delimiter) if '"' in lines[index] else None
+        cells, used = quoted or (None, 1)
+        yield index + 1, "".join(lines[index : index + used]).removesuffix("\n"), cells
         index += used
 
 

@@ -1,5 +1,6 @@
 """What every search takes and gives."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -59,12 +60,13 @@ class Task(NamedTuple):
             state = self.start(room)
             if carry.state is not None:
                 state = jax.tree.map(_write_into, state, carry.state)
-            carry = jax.lax.while_loop(
-                lambda carry, room=room: (carry.position < room) & ~carry.done.all(),
-                extend,
-                carry._replace(state=state),
-            )
+            going = functools.partial(_going, room=room)
+            carry = jax.lax.while_loop(going, extend, carry._replace(state=state))
         return carry
+
+
+def _going(carry: Any, room: int) -> jax.Array:
+    return (carry.position < room) & ~carry.done.all()
 
 
 def _write_into(large: jax.Array, small: jax.Array) -> jax.Array:

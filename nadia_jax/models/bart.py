@@ -14,7 +14,6 @@ from nadia_jax.models.transformer import (
     EncoderLayer,
     KeysValues,
     Sizes,
-    initializer,
     layer_norm,
 )
 from nadia_jax.seq2seq import LogProbs, Tokens
@@ -47,7 +46,7 @@ class Stack(nnx.Module, Generic[Layer]):
 
     def __init__(self, layer: type[Layer], sizes: Sizes, positions: int, rngs: nnx.Rngs) -> None:
         rows = positions + POSITION_OFFSET
-        self.positions = nnx.Embed(rows, sizes.width, embedding_init=initializer, rngs=rngs)
+        self.positions = nnx.Embed(rows, sizes.width, rngs=rngs)
         self.norm = layer_norm(sizes.width, rngs)
         self.layers: nnx.List[Layer] = nnx.List([layer(sizes, rngs) for _ in range(sizes.layers)])
 
@@ -57,7 +56,7 @@ class Bart(nnx.Module):
         self.config = config
         # One table serves the encoder, the decoder and the output. Holding it twice would untie it.
         self.tokens = nnx.Embed(
-            config.vocabulary, config.encoder.width, embedding_init=initializer, rngs=rngs
+            config.vocabulary, config.encoder.width, rngs=rngs
         )
         self.logits_bias = nnx.Param(jnp.zeros(config.vocabulary))
         self.encoder = Stack(EncoderLayer, config.encoder, config.positions, rngs)

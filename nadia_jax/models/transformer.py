@@ -9,7 +9,6 @@ from flax import nnx
 
 from nadia_jax.models.packing import Packing
 
-initializer = nnx.initializers.normal(stddev=0.02)
 
 
 @dataclass(frozen=True)
@@ -49,19 +48,15 @@ def layer_norm(width: int, rngs: nnx.Rngs) -> nnx.LayerNorm:
     return nnx.LayerNorm(width, epsilon=1e-5, use_fast_variance=False, rngs=rngs)
 
 
-def _linear(inputs: int, outputs: int, rngs: nnx.Rngs) -> nnx.Linear:
-    return nnx.Linear(inputs, outputs, kernel_init=initializer, rngs=rngs)
-
-
 class Attention(nnx.Module):
     """Multi-head attention with its residual connection and layer norm."""
 
     def __init__(self, sizes: Sizes, rngs: nnx.Rngs) -> None:
         self.heads = sizes.heads
-        self.query = _linear(sizes.width, sizes.width, rngs)
-        self.key = _linear(sizes.width, sizes.width, rngs)
-        self.value = _linear(sizes.width, sizes.width, rngs)
-        self.output = _linear(sizes.width, sizes.width, rngs)
+        self.query = nnx.Linear(sizes.width, sizes.width, rngs=rngs)
+        self.key = nnx.Linear(sizes.width, sizes.width, rngs=rngs)
+        self.value = nnx.Linear(sizes.width, sizes.width, rngs=rngs)
+        self.output = nnx.Linear(sizes.width, sizes.width, rngs=rngs)
         self.norm = layer_norm(sizes.width, rngs)
 
     def keys_values(self, x: jax.Array, packing: Packing) -> KeysValues:
@@ -91,8 +86,8 @@ class FeedForward(nnx.Module):
     """The position-wise network with its residual connection and layer norm."""
 
     def __init__(self, sizes: Sizes, rngs: nnx.Rngs) -> None:
-        self.expand = _linear(sizes.width, sizes.hidden, rngs)
-        self.contract = _linear(sizes.hidden, sizes.width, rngs)
+        self.expand = nnx.Linear(sizes.width, sizes.hidden, rngs=rngs)
+        self.contract = nnx.Linear(sizes.hidden, sizes.width, rngs=rngs)
         self.norm = layer_norm(sizes.width, rngs)
 
     def __call__(self, x: jax.Array, dropout: Dropout) -> jax.Array:

@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from tests import helpers
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_caches(tmp_path_factory):
+    """Commands inherit these, so one test's compiled programs serve the next."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NADIA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("TFDS_DATA_DIR", str(tmp_path_factory.mktemp("tfds")))
+        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("NADIA_DATA"):
+        pytest.skip("NADIA_DATA does not name the folder of real corpora")
+    return Path(os.environ["NADIA_DATA"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def smoke_run(tmp_path_factory):
+    """A finished run of configs/smoke.py. Copy it before changing it."""
+    from nadia_jax import experiment
+
+    folder = tmp_path_factory.mktemp("smoke") / "run"
+    experiment.train(helpers.smoke_config(), folder)
+    return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI everything is installed, so a skipped test is a fault."""
+    report = yield
+    if report.skipped and os.environ.get("NADIA_NO_SKIPS"):
+        report.outcome = "failed"
+    return report

@@ -1,0 +1,136 @@
+"""Search on small tables of probabilities, where every output can be listed."""
+
+import collections
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nadia_jax.decoding import beam, sampling
+from nadia_jax.decoding.search import Task
+
+pytestmark = pytest.mark.devices
+
+EOS = 0
+
+
+def table_task(tables, n, length):
+    """`tables[source, token before last, last token]` holds the next token's probabilities."""
+    log_tables = jnp.log(jnp.asarray(tables, jnp.float32))
+
+    def step(state, last, position):
+        # The token before last is in the state, so a beam that is reordered wrongly shows.
+        before = jnp.where(position > 0, state[..., position - 1], 0)
+        rows = jnp.arange(len(tables))[:, None]
+        return log_tables[rows, before, last], state.at[..., position].set(last)
+
+    def start(room):
+        return jnp.zeros((len(tables), n, room), jnp.int32)
+
+    return Task(step, start, EOS, EOS, length, jnp.ones(len(tables), bool))
+
+
+def random_tables(seed, sources, vocabulary):
+    rng = np.random.default_rng(seed)
+    return rng.dirichlet(np.ones(vocabulary), (sources, vocabulary, vocabulary))
+
+
+def log_probability(table, output):
+    past = (EOS, EOS, *output)
+    return sum(np.log(table[past[i : i + 3]]) for i in range(len(output)))
+
+
+def every_output(vocabulary, length):
+    for n in range(length + 1):
+        for words in itertools.product(range(1, vocabulary), repeat=n):
+            yield words if n == length else (*words, EOS)
+
+
+def outputs(decoded, row):
+    found = zip(*(np.asarray(array[row]) for array in decoded), strict=True)
+    return [(tuple(ids[:n].tolist()), score) for ids, n, score in found if np.isfinite(score)]
+
+
+@pytest.mark.parametrize("penalty", [0.0, 1.0, 2.0])
+def test_a_wide_beam_is_exhaustive_search(penalty):
+    tables = random_tables(0, 5, 3)
+    decoded = beam.beam_search(table_task(tables, 40, 4), penalty)
+    for row, table in enumerate(tables):
+        scores = {o: log_probability(table, o) / len(o) ** penalty for o in every_output(3, 4)}
+        found = dict(outputs(decoded, row))
+        assert found == pytest.approx(scores, abs=1e-5)
+        assert list(found.values()) == sorted(found.values(), reverse=True)
+
+
+def test_a_beam_finds_what_greed_misses():
+    table = np.zeros((3, 3, 3))
+    table[:, 0], table[:, 1], table[:, 2] = (0, 0.6, 0.4), (0.4, 0.3, 0.3), (0.9, 0.05, 0.05)
+    assert outputs(sampling.greedy(table_task([table], 1, 5)), 0) == [
+        ((1, EOS), pytest.approx(np.log(0.24)))
+    ]
+    best = outputs(beam.beam_search(table_task([table], 2, 5), 0.0), 0)[0]
+    assert best == ((2, EOS), pytest.approx(np.log(0.36)))
+
+
+def test_the_state_survives_growing():
+    tables = random_tables(1, 4, 5)
+    tables[..., EOS] = 0
+    for decoded in (
+        sampling.greedy(table_task(tables, 1, 100)),
+        beam.beam_search(table_task(tables, 3, 100), 0.0),
+    ):
+        for row, table in enumerate(tables):
+            for output, score in outputs(decoded, row):
+                assert len(output) == 100
+                assert score == pytest.approx(log_probability(table, output), rel=1e-5)
+
+
+def test_batch_mates_do_not_change_a_beam():
+    tables = random_tables(2, 6, 5)
+    search = jax.jit(lambda tables: beam.beam_search(table_task(tables, 2, 12)))
+    together = search(tables)
+    for row in range(len(tables)):
+        assert outputs(together, row) == outputs(search(tables[row : row + 1]), 0)
+
+
+@pytest.mark.parametrize(
+    ("temperature", "top_p", "expected"),
+    [
+        (1.0, 1.0, [0.5, 0.3, 0.15, 0.05]),
+        (0.5, 1.0, np.array([0.25, 0.09, 0.0225, 0.0025]) / 0.365),
+        (1.0, 0.7, [0.625, 0.375, 0, 0]),
+        (1.0, 0.01, [1, 0, 0, 0]),
+    ],
+)
+def test_samples_have_the_right_frequencies(temperature, top_p, expected):
+    places = [3, 255, 256, 599]  # In different blocks of the vocabulary.
+    log_probs = jnp.full((1, 4000, 600), -jnp.inf)
+    log_probs = log_probs.at[..., places].set(jnp.log(jnp.array([0.5, 0.3, 0.15, 0.05])))
+    task = Task(
+        lambda state, *_: (log_probs, state), lambda _: jnp.zeros((1, 4000)), 0, 0, 1, jnp.ones(1, bool)
+    )
+    keys = jax.random.split(jax.random.key(0), (1, 4000))
+    counts = collections.Counter(sampling.sample(task, keys, temperature, top_p).tokens.ravel().tolist())
+    assert set(counts) == {place for place, share in zip(places, expected, strict=True) if share}
+    np.testing.assert_allclose([counts[place] / 4000 for place in places], expected, atol=0.025)
+
+
+def test_whole_samples_follow_the_model():
+    (table,) = tables = random_tables(3, 1, 3)
+    keys = jax.random.split(jax.random.key(0), (1, 6000))
+    counts = collections.Counter(o for o, _ in outputs(sampling.sample(table_task(tables, 6000, 3), keys), 0))
+    for output in every_output(3, 3):
+        expected = np.exp(log_probability(table, output))
+        assert counts[output] / 6000 == pytest.approx(expected, abs=0.02)
+
+
+@given(st.lists(st.integers(1, 50), min_size=8, max_size=8), st.sampled_from([0.2503, 0.9007]))
+def test_the_nucleus_is_what_sorting_gives(weights, top_p):
+    ordered = np.sort(weights)[::-1]
+    least = ordered[np.searchsorted(np.cumsum(ordered), top_p * ordered.sum())]
+    found = jax.jit(sampling.nucleus, static_argnums=1)(jnp.array(weights, jnp.float32), top_p)
+    assert found.tolist() == [weight * (weight >= least) for weight in weights]

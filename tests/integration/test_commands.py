@@ -1,0 +1,103 @@
+"""The commands, each in a process of its own."""
+
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+
+from nadia_jax import experiment
+from tests.helpers import ROOT, command, environment, launch, read_log, write
+
+SMOKE = "--config=configs/smoke.py"
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def test_a_killed_run_carries_on_with_other_devices(tmp_path, smoke_run):
+    flags, run = (SMOKE, f"--workdir={tmp_path}/run"), tmp_path / "run"
+    with subprocess.Popen(command("train", *flags), env=environment(), cwd=ROOT) as process:
+        while not (run / "likelihood/checkpoints/10").exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+
+    done = launch("train", *flags, devices=4)
+    assert "likelihood: resuming after step" in done.stderr
+    assert not done.stdout
+    found, unbroken = read_log(run), read_log(smoke_run)
+    assert [(r["stage"], r["step"]) for r in found] == [(r["stage"], r["step"]) for r in unbroken]
+    # Sums over four devices round differently, and training magnifies that as it goes on.
+    expected = [row["loss"] for row in unbroken[:25]]
+    assert [row["loss"] for row in found[:25]] == pytest.approx(expected, rel=1e-3)
+
+
+def test_three_sources_on_eight_devices_are_each_scored_once(tmp_path, smoke_run):
+    saved, scores = tmp_path / "outputs.jsonl", tmp_path / "scores.json"
+    flags = f"--workdir={smoke_run}", "--limit=3", f"--save_outputs={saved}", f"--json={scores}"
+    assert launch("evaluate", *flags, devices=8).stdout.split()[:4] == [
+        "metric",
+        "output",
+        "copy",
+        "reference",
+    ]
+    expected = experiment.write_held_out(smoke_run, "", "test", None)[:3]
+    assert json_lines(saved.read_text()) == [row._asdict() for row in expected]
+    table = json.loads(scores.read_text())
+    assert list(table["output"]["bleu_source"]) == ["value", "low", "high", "signature"]
+    assert "sources:3|" in table["output"]["bleu_source"]["signature"]
+
+
+def test_any_file_of_outputs_can_be_scored(tmp_path):
+    sources = write(tmp_path / "sources", "\ufeffa b\r\nc d\r\n")
+    outputs = write(tmp_path / "outputs", "a b\nx\nc d\n\n")
+    flags = f"--sources={sources}", f"--outputs={outputs}", "--metrics=copy_rate"
+    launch("evaluate", *flags, "--per_source=2", f"--json={tmp_path}/scores.json")
+    table = json.loads((tmp_path / "scores.json").read_text())
+    assert {row: table[row]["copy_rate"]["value"] for row in table} == {"output": 0.5, "copy": 1}
+    assert "has 2 lines and" in launch("evaluate", *flags, status=2).stderr
+    assert "also an input" in launch("evaluate", *flags, f"--json={outputs}", status=2).stderr
+
+
+def test_prepare_shows_and_stores(tmp_path):
+    name = write(tmp_path / "pairs.csv", "source,target,label\né b,b é,0\nc,d,\n")
+    assert json_lines(launch("prepare", f"--input={name}", "--show").stdout) == [
+        {"source": "é b", "target": "b é", "label": 0},
+        {"source": "c", "target": "d", "label": None},
+    ]
+    assert "The corpus is stored" in launch("prepare", SMOKE).stderr
+
+
+def test_paraphrase_writes_a_line_for_each_input(tmp_path, smoke_run):
+    name = write(tmp_path / "in.txt", "the dog runs in the park .\n\nthe cat eats in the barn .")
+    launch("paraphrase", f"--model={smoke_run}", f"--input={name}", f"--output={tmp_path}/o.jsonl")
+    rows = json_lines((tmp_path / "o.jsonl").read_text())
+    assert [(len(row["paraphrases"]), row["note"]) for row in rows] == [
+        (3, None),
+        (0, "The input has no words."),
+        (3, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ([SMOKE, "--config.likelihood.epoch=2"], "epoch"),
+        ([SMOKE, "--config.likelihood.epochs=two"], "two"),
+        ([SMOKE, "--config.likelihood.epochs=0"], "at least 1"),
+        ([SMOKE, "--config.calibration.stop_on_collapse", "false"], "'false' is not a flag"),
+        ([SMOKE + ":nadja"], "no variant 'nadja'"),
+        (["--config=configs/absent.py"], "absent.py"),
+        ([], "--config"),
+        ([SMOKE, "--config.data.train=absent.tsv"], "absent.tsv does not exist"),
+        ([SMOKE, "--config.model.name=configs"], "no BART config.json"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_no_folder(tmp_path, flags, cause):
+    done = launch("train", *flags, f"--workdir={tmp_path}/run", status=2)
+    (error,) = [line for line in done.stderr.splitlines() if not line[:2].isdigit()]
+    assert cause in error
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,189 @@
+"""transformers' PyTorch BART is the oracle for weights, logits, gradients and search."""
+
+import functools
+import json
+import shutil
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+import transformers
+
+from nadia_jax import losses
+from nadia_jax.decoding import beam, sampling
+from nadia_jax.decoding.search import Task
+from nadia_jax.errors import InputError
+from nadia_jax.models import pretrained
+from nadia_jax.models.bart import Bart
+from nadia_jax.models.network import Network
+from nadia_jax.runtime import hub
+from tests.helpers import random_ids, tokens
+
+EOS = 2
+
+
+def load(folder):
+    shape = pretrained.read_config(folder)
+    network = Network(lambda rngs: Bart(shape, rngs))
+    return network, pretrained.read_weights(folder, network.shapes)
+
+
+def oracle(folder):
+    model = transformers.BartForConditionalGeneration.from_pretrained(folder).eval()
+    # Without BART's stock settings, which force tokens and block n-grams.
+    model.generation_config = transformers.GenerationConfig(
+        decoder_start_token_id=EOS, eos_token_id=EOS, pad_token_id=1
+    )
+    return model
+
+
+def torch_inputs(source, targets=None):
+    inputs = {"input_ids": source.ids, "attention_mask": source.mask}
+    if targets is not None:
+        inputs["labels"] = np.where(targets.mask, targets.ids, -100)[:, 0]
+    return {name: torch.tensor(array).long() for name, array in inputs.items()}
+
+
+def our_logits(network, weights, source, targets):
+    def run(weights):
+        model = network(weights)
+        return model.logits(model.encode(source), targets)
+
+    return np.asarray(jax.jit(run)(weights)).reshape(*targets.ids[:, 0].shape, -1)
+
+
+def our_outputs(network, weights, source, width, length, penalty=1.0):
+    def run(weights, source):
+        model = network(weights)
+        memory = model.encode(source)
+        step, start = (functools.partial(f, memory) for f in (model.step, model.start))
+        task = Task(step, functools.partial(start, width), EOS, EOS, length, source.mask[:, 0])
+        return beam.beam_search(task, penalty) if width > 1 else sampling.greedy(task)
+
+    ids, lengths, _ = jax.device_get(jax.jit(run)(weights, source))
+    return [row[:n].tolist() for row, n in zip(ids.reshape(-1, length), lengths.flat, strict=True)]
+
+
+def their_outputs(model, source, width, length, penalty=1.0):
+    options = {"num_beams": width, "num_return_sequences": width, "max_new_tokens": length}
+    options |= {"length_penalty": penalty} if width > 1 else {}
+    rows = model.generate(**torch_inputs(source), **options)[:, 1:].tolist()
+    return [row[: row.index(EOS) + 1] if EOS in row else row for row in rows]
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    torch.manual_seed(0)
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 24}
+    shape = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in sizes.items()}
+    model = transformers.BartForConditionalGeneration(
+        transformers.BartConfig(
+            vocab_size=30, d_model=16, max_position_embeddings=64, scale_embedding=True, **shape
+        )
+    )
+    for name, tensor in model.state_dict().items():
+        tensor.normal_(float(name.endswith(("norm.weight", "embedding.weight"))), 0.3)
+    model.final_logits_bias[0, EOS] += 1.5  # So that outputs end, at many lengths.
+    folder = tmp_path_factory.mktemp("tiny")
+    model.save_pretrained(folder)
+    return folder
+
+
+@pytest.mark.devices
+def test_tiny_logits_and_gradients(tiny):
+    rng = np.random.default_rng(0)
+    source = tokens([random_ids(rng, n) for n in (4, 11, 7)])
+    targets = tokens([random_ids(rng, n) for n in (6, 2, 9)], 3, 1)
+    (network, weights), model = load(tiny), oracle(tiny)
+    theirs = model(**torch_inputs(source, targets))
+    real = targets.mask[:, 0]
+    logits = our_logits(network, weights, source, targets)
+    np.testing.assert_allclose(logits[real], theirs.logits.detach()[real], atol=1e-4)
+
+    def loss(weights):
+        ours = network(weights)
+        memory = ours.encode(source.replace(capacity=24))
+        log_probs = ours.log_probs(memory, targets.replace(capacity=24))
+        return losses.cross_entropy(log_probs, targets.mask, smoothing=0.1).value()
+
+    value, gradients = jax.jit(jax.value_and_grad(loss))(weights)
+    expected = torch.nn.functional.cross_entropy(
+        theirs.logits[real], torch.tensor(targets.ids[:, 0][real]).long(), label_smoothing=0.1
+    )
+    expected.backward()
+    assert value == pytest.approx(expected.item(), rel=1e-5)
+    assert not gradients.pop("logits_bias").any()
+    parameters = dict(model.model.named_parameters())
+    assert len(parameters) == len(gradients)
+    for name, ours in gradients.items():
+        wanted = parameters[pretrained.published_name(name)].grad
+        np.testing.assert_allclose(ours.T if "kernel" in name else ours, wanted, atol=1e-5)
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize(("width", "penalty"), [(1, 1.0), (4, 0.0), (4, 1.0), (3, 2.0)])
+def test_tiny_search_gives_the_same_n_best(tiny, width, penalty):
+    rng = np.random.default_rng(1)
+    source = tokens([random_ids(rng, n) for n in rng.integers(1, 12, 20)])
+    ours = our_outputs(*load(tiny), source, width, 50, penalty)
+    assert ours == their_outputs(oracle(tiny), source, width, 50, penalty)
+    assert len({len(output) for output in ours}) > 1
+
+
+def test_bart_base_on_fifty_sentences(real_data):
+    folder = hub.model_folder("facebook/bart-base")
+    (network, weights), model = load(folder), oracle(folder)
+    tokenize = transformers.AutoTokenizer.from_pretrained(folder)
+    sources, targets = (
+        tokenize((real_data / "qqp_pos" / name).read_text().splitlines()[:50])["input_ids"]
+        for name in ("valid_src.txt", "valid_trg.txt")
+    )
+    source, targets = tokens(sources), tokens(targets, 50, 1)
+    with torch.no_grad():
+        expected = model(**torch_inputs(source, targets)).logits.numpy()
+    real = targets.mask[:, 0]
+    assert np.abs(our_logits(network, weights, source, targets) - expected)[real].max() < 1e-3
+    for width in (1, 5):
+        ours = our_outputs(network, weights, source, width, 32)
+        assert ours == their_outputs(model, source, width, 32)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda found: found.pop("model.encoder.layers.0.fc1.bias"), "fc1.bias is missing"),
+        (lambda found: found.update(extra=np.zeros(1)), "extra is unexpected"),
+        (lambda found: found.update({"lm_head.weight": np.zeros((30, 16))}), "not tied"),
+        (lambda found: found.update(final_logits_bias=np.zeros(7)), "has a shape"),
+    ],
+)
+def test_every_key_is_accounted_for(tiny, tmp_path, change, message):
+    shutil.copy(tiny / "config.json", tmp_path)
+    found = safetensors.numpy.load_file(tiny / "model.safetensors")
+    change(found)
+    safetensors.numpy.save_file(found, tmp_path / "model.safetensors")
+    with pytest.raises(InputError, match=message):
+        load(tmp_path)
+
+
+def test_other_files_are_refused(tiny, tmp_path):
+    shutil.copy(tiny / "config.json", tmp_path)
+    (tmp_path / "pytorch_model.bin").write_bytes(b"a pickle")
+    with pytest.raises(InputError, match="Pickled weights are never read"):
+        load(tmp_path)
+    (tmp_path / "model.safetensors").write_bytes((tiny / "model.safetensors").read_bytes()[:999])
+    with pytest.raises(InputError, match="damaged"):
+        load(tmp_path)
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "t5"}))
+    with pytest.raises(InputError, match="it is t5"):
+        load(tmp_path)
+
+
+def test_added_tokens_start_from_their_spelling():
+    table, bias = jnp.arange(6.0).reshape(3, 2), jnp.array([1.0, 2.0, 6.0])
+    grown = pretrained.add_tokens({"tokens/embedding": table, "logits_bias": bias}, [[0, 2], [1]])
+    assert grown["tokens/embedding"].tolist() == [*table.tolist(), [2, 3], [2, 3]]
+    assert grown["logits_bias"].tolist() == [1, 2, 6, 3.5, 2]

@@ -1,0 +1,122 @@
+"""Whole runs of configs/smoke.py, in this process."""
+
+import json
+import logging
+import shutil
+
+import numpy as np
+import pytest
+
+import nadia_jax
+from nadia_jax import InputError, experiment
+from nadia_jax.runtime import checkpoints, files
+from nadia_jax.runtime.run_folder import RunFolder
+from nadia_jax.systems.nadia.planner import Planner
+from tests.helpers import read_log, smoke_config
+
+pytestmark = pytest.mark.devices
+
+
+@pytest.fixture
+def copied(smoke_run, tmp_path):
+    return shutil.copytree(smoke_run, tmp_path / "moved")
+
+
+def last_weights(folder, stage):
+    run = RunFolder(folder)
+    shapes = Planner.load(folder / "model", run.config().model).network.shapes
+    step = checkpoints.steps(run.checkpoints(stage))[-1]
+    return checkpoints.restore(run.checkpoints(stage), step, weights=shapes)["weights"]
+
+
+def test_the_toy_task_is_learned(smoke_run):
+    losses = [row["loss"] for row in read_log(smoke_run, "likelihood")]
+    # The sources are one of 120, and a target has about 24 tokens.
+    assert np.mean(losses[-10:]) < 0.25 < 3 < losses[0]
+    logged = read_log(smoke_run, "calibration")[-1]
+    assert {"cross_entropy", "calibration", "rank_agreement"} <= set(logged)
+    assert {"validation_words", "validation_sts"} <= set(logged)
+
+
+def test_interrupted_equals_unbroken(tmp_path, monkeypatch):
+    settings = smoke_config(
+        model={"dropout": 0.1}, likelihood={"epochs": 1}, candidates={"sources": 48}
+    )
+    experiment.train(settings, tmp_path / "unbroken")
+
+    log, write, shards = RunFolder.log, files.write_text, []
+    stops = {("likelihood", 13), ("calibration", 8), "shard"}
+
+    def stop_once(place):
+        if place in stops:
+            stops.remove(place)
+            raise KeyboardInterrupt
+
+    def logging_then_stopping(self, stage, step, values):
+        log(self, stage, step, values)
+        stop_once((stage, step))
+
+    def writing_then_stopping(path, text):
+        write(path, text)
+        if "candidates" in path.parts and path.name[0] == "0":
+            shards.append(path.name)
+            stop_once("shard")
+
+    monkeypatch.setattr(RunFolder, "log", logging_then_stopping)
+    monkeypatch.setattr(files, "write_text", writing_then_stopping)
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            experiment.train(settings, tmp_path / "broken")
+    experiment.train(settings, tmp_path / "broken")
+
+    assert len(shards) == len(set(shards)) == 2
+    assert read_log(tmp_path / "broken") == read_log(tmp_path / "unbroken")
+    for stage in ("likelihood", "calibration"):
+        ours, theirs = (last_weights(tmp_path / name, stage) for name in ("broken", "unbroken"))
+        assert all(np.array_equal(ours[name], theirs[name]) for name in theirs)
+
+
+def test_far_too_large_a_weight_collapses_and_the_good_checkpoint_stays(copied, caplog):
+    shutil.rmtree(copied / "calibration")
+    wild = {"weight": 1000.0, "margin": 10.0, "learning_rate": 0.3, "validate_every": 5}
+    experiment.train(smoke_config(calibration=wild | {"stop_on_collapse": True}), copied)
+    assert "the model has collapsed" in caplog.text
+    assert read_log(copied, "calibration")[-1]["step"] < 20
+    sentence = "the dog runs in the park ."
+    before = nadia_jax.load(copied, stage="likelihood").paraphrase(sentence)
+    assert nadia_jax.load(copied).paraphrase(sentence) == before
+
+
+def test_a_finished_run_does_nothing(copied, smoke_run, caplog):
+    with caplog.at_level(logging.INFO, "nadia_jax"):
+        experiment.train(smoke_config(likelihood={"log_every": 7}), copied)
+    assert "nothing to do" in caplog.text
+    assert read_log(copied) == read_log(smoke_run)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"calibration": {"weight": 2.0}}, r"calibration\.weight was .* and is now 2\.0"),
+        ({"data": {"train_limit": 100}}, "train pairs are different"),
+    ],
+)
+def test_a_changed_run_is_refused_and_left_as_it_was(copied, smoke_run, changes, message):
+    with pytest.raises(InputError, match=message):
+        experiment.train(smoke_config(**changes), copied)
+    assert (copied / "run.json").read_text() == (smoke_run / "run.json").read_text()
+
+
+def test_other_folders_are_refused(copied, tmp_path):
+    with pytest.raises(InputError, match="is not a run folder"):
+        experiment.train(smoke_config(), tmp_path)
+    with RunFolder(copied).locked(), pytest.raises(InputError, match="Another process"):
+        experiment.train(smoke_config(), copied)
+    (copied / "run.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(InputError, match="Upgrade"):
+        nadia_jax.load(copied)
+
+
+def test_pairs_that_are_all_too_long_are_refused(tmp_path):
+    with pytest.raises(InputError, match="max_target_length"):
+        experiment.train(smoke_config(model={"max_target_length": 8}), tmp_path)
