@@ -128,7 +128,7 @@ class Candidates:
     sources: int = _at_least(0, 1024)  # 0 takes every training source.
     per_source: int = _at_least(2, 8)
     temperature: float = _positive(1.2)
-    top_p: float = _between(0.001, 1, 1.0)
+    top_p: float = _between(0.001, 1, 0.9)
     shard_size: int = _at_least(1, 256)  # Sources between two saves.
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from tests import helpers
+# Tiny models spend their time in the compiler. Commands inherit the variable.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
@@ -32,7 +33,8 @@ def real_data():
 @pytest.fixture(scope="session")
 def smoke_run(tmp_path_factory):
     """A finished run of configs/smoke.py. Copy it before changing it."""
-    from nadia_jax import experiment
+    from nadia_jax import experiment  # JAX must not be imported before the variable above is set.
+    from tests import helpers
 
     folder = tmp_path_factory.mktemp("smoke") / "run"
     experiment.train(helpers.smoke_config(), folder)

@@ -19,6 +19,13 @@ class _Carry(NamedTuple):
     done: jax.Array  # [B, N]
 
 
+class _Attempt(NamedTuple):
+    key: jax.Array
+    token: jax.Array
+    weight: jax.Array
+    rejected: jax.Array
+
+
 def greedy(task: Task) -> Decoded:
     """Scores are summed log-probabilities."""
     return _unroll(task, lambda log_probs, _: jnp.argmax(log_probs, axis=-1))
@@ -33,31 +40,35 @@ def sample(task: Task, keys: jax.Array, temperature: float = 1.0, top_p: float =
     def choose_one(key: jax.Array, log_probs: jax.Array, position: jax.Array) -> jax.Array:
         logits = log_probs / temperature
         weights = jnp.exp(logits - logits.max())
-        return _draw(jax.random.fold_in(key, position), nucleus(weights, top_p))
+        return _draw_from_nucleus(jax.random.fold_in(key, position), weights, top_p)
 
     choose = jax.vmap(jax.vmap(choose_one, (0, 0, None)), (0, 0, None))
     return _unroll(task, lambda log_probs, position: choose(keys, log_probs, position))
 
 
-def nucleus(weights: jax.Array, top_p: float) -> jax.Array:
-    """Zeroes all of `weights` [V] but the fewest that hold `top_p` of the total, and their ties."""
+def _draw_from_nucleus(key: jax.Array, weights: jax.Array, top_p: float) -> jax.Array:
+    """Draws among the fewest of `weights` [V] that hold `top_p` of the total, and their ties.
+
+    Sorting the vocabulary would cost more than the model's step, so this draws and rejects.
+    A token outside the nucleus rules out all that are no likelier, so a few draws are enough.
+    """
+    blocks = jnp.pad(weights, (0, -weights.size % _BLOCK)).reshape(-1, _BLOCK)
     if top_p >= 1:
-        return weights
-    # Sorting the vocabulary would cost more than the model's step. Floats of one sign order as
-    # their bits do, so this builds the largest threshold that keeps enough, a bit at a time.
-    bits = jax.lax.bitcast_convert_type(weights, jnp.int32)
+        return _draw(key, blocks)
     enough = top_p * weights.sum()
 
-    def try_bit(i: jax.Array, threshold: jax.Array) -> jax.Array:
-        trial = threshold | (1 << (30 - i))
-        return jnp.where(jnp.sum(weights, where=bits >= trial) >= enough, trial, threshold)
+    def attempt(last: _Attempt) -> _Attempt:
+        key, draw_key = jax.random.split(last.key)
+        token = _draw(draw_key, jnp.where(blocks > last.weight, blocks, 0))
+        likelier = jnp.sum(weights, where=weights > weights[token])
+        return _Attempt(key, token, weights[token], likelier >= enough)
 
-    return jnp.where(bits >= jax.lax.fori_loop(0, 31, try_bit, jnp.int32(0)), weights, 0)
+    first = _Attempt(key, jnp.int32(0), jnp.float32(0), jnp.bool_(True))
+    return jax.lax.while_loop(lambda last: last.rejected, attempt, first).token
 
 
-def _draw(key: jax.Array, weights: jax.Array) -> jax.Array:
+def _draw(key: jax.Array, blocks: jax.Array) -> jax.Array:
     """Draws a block of the vocabulary and then a token in it, for noise on far fewer values."""
-    blocks = jnp.pad(weights, (0, -weights.size % _BLOCK)).reshape(-1, _BLOCK)
     block_key, token_key = jax.random.split(key)
     block = jax.random.categorical(block_key, jnp.log(blocks.sum(axis=-1)))
     return block * _BLOCK + jax.random.categorical(token_key, jnp.log(blocks[block]))

@@ -51,6 +51,7 @@ class Decoder:
     ) -> list[list[Hypothesis]]:
         """Up to `n` hypotheses for each source, in order. A beam widens to `n` if it must.
 
+        Those that the length limit cut short come last.
         A source's samples depend on the seed and on the source, and never on its place.
         """
         width = {"beam": max(options.beam_size, n), "sample": n, "greedy": 1}[options.method]
@@ -65,11 +66,12 @@ class Decoder:
             decoded = jax.device_get(self._compiled[options, width](weights, rows))
             tokens, lengths, scores = (array.reshape(-1, *array.shape[2:]) for array in decoded)
             for row, index in enumerate(indices):
-                results[index] = [
+                found = [
                     Hypothesis(tuple(tokens[row, k, : lengths[row, k]].tolist()), float(score))
-                    for k, score in enumerate(scores[row, :n])
+                    for k, score in enumerate(scores[row])
                     if np.isfinite(score)
                 ]
+                results[index] = sorted(found, key=lambda h: h.ids[-1] != self._eos_id)[:n]
             progress.advance(len(indices))
         return results
 

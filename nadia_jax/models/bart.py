@@ -55,9 +55,7 @@ class Bart(nnx.Module):
     def __init__(self, config: BartConfig, rngs: nnx.Rngs) -> None:
         self.config = config
         # One table serves the encoder, the decoder and the output. Holding it twice would untie it.
-        self.tokens = nnx.Embed(
-            config.vocabulary, config.encoder.width, rngs=rngs
-        )
+        self.tokens = nnx.Embed(config.vocabulary, config.encoder.width, rngs=rngs)
         self.logits_bias = nnx.Param(jnp.zeros(config.vocabulary))
         self.encoder = Stack(EncoderLayer, config.encoder, config.positions, rngs)
         self.decoder = Stack(DecoderLayer, config.decoder, config.positions, rngs)

@@ -10,7 +10,6 @@ from flax import nnx
 from nadia_jax.models.packing import Packing
 
 
-
 @dataclass(frozen=True)
 class Sizes:
     """One stack of layers."""

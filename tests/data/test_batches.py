@@ -27,7 +27,9 @@ def test_an_epoch_holds_every_example_once_and_whole(lengths, batch_size, device
     assert sorted(found) == [(i, s, t) for i, (s, t) in enumerate(lengths)]
     for tokens in (part for batch in batches for part in batch[:2]):
         assert tokens.mask.reshape(devices, -1).sum(-1).max() <= tokens.capacity
-    assert len({(b.source.ids.shape, b.targets.ids.shape, b.targets.capacity) for b in batches}) <= 3
+    assert (
+        len({(b.source.ids.shape, b.targets.ids.shape, b.targets.capacity) for b in batches}) <= 3
+    )
 
 
 @given(LENGTHS, st.integers(1, 9), st.integers(0, 12))

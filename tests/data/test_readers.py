@@ -43,7 +43,7 @@ def test_a_file_reads_alike_however_it_was_saved(tmp_path, content):
     assert sentences(write(tmp_path / "pairs", content)) == PAIRS
 
 
-CELLS = st.text('ab ,;"\n\'é|', min_size=1, max_size=8).filter(str.split)
+CELLS = st.text("ab ,;\"\n'é|", min_size=1, max_size=8).filter(str.split)
 
 
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=4), st.sampled_from(",;\t"))

@@ -66,17 +66,27 @@ def mirror(tmp_path, monkeypatch):
     """Stands in for the publishers' servers, with small files in their layouts."""
     folder = tmp_path / "mirror"
     header = "\ufeffQuality\t#1 ID\t#2 ID\t#1 String\t#2 String\r\n"
-    write(folder / "msr_paraphrase_train.txt", header + '1\t1\t2\t"Go, he said\tb\r\n0\t3\t4\tc\td\r\n')
+    write(
+        folder / "msr_paraphrase_train.txt",
+        header + '1\t1\t2\t"Go, he said\tb\r\n0\t3\t4\tc\td\r\n',
+    )
     write(folder / "msr_paraphrase_test.txt", header + "1\t5\t6\te\tf\r\n")
     write(folder / "data_mrpc_dev_ids.tsv", "3\t4\n")
     with zipfile.ZipFile(folder / "QQP.zip", "w") as archive:
         rows = "".join(f"{i}\t1\t2\tq{i}\tr{i}\t1\n" for i in range(10))
-        archive.writestr("QQP/dev.tsv", "id\tqid1\tqid2\tquestion1\tquestion2\tis_duplicate\n" + rows)
+        archive.writestr(
+            "QQP/dev.tsv", "id\tqid1\tqid2\tquestion1\tquestion2\tis_duplicate\n" + rows
+        )
     with tarfile.open(folder / "paws_wiki_labeled_final.tar.gz", "w:gz") as archive:
-        table, member = b"id\tsentence1\tsentence2\tlabel\n1\tg\th\t0\n", tarfile.TarInfo("final/train.tsv")
+        table, member = (
+            b"id\tsentence1\tsentence2\tlabel\n1\tg\th\t0\n",
+            tarfile.TarInfo("final/train.tsv"),
+        )
         member.size = len(table)
         archive.addfile(member, io.BytesIO(table))
-    digests = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.iterdir()}
+    digests = {
+        path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.iterdir()
+    }
 
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:

@@ -23,7 +23,12 @@ def walk(grammar, length):
             ids[0, row, :position] = [LETTERS[letter] for letter in path]
         masks = np.asarray(allowed(ids, position))[0]
         assert masks[: len(paths)].any(axis=-1).all(), "a dead end"
-        paths = [p + c for p, mask in zip(paths, masks, strict=False) for c in LETTERS if mask[LETTERS[c]]]
+        paths = [
+            p + c
+            for p, mask in zip(paths, masks, strict=False)
+            for c in LETTERS
+            if mask[LETTERS[c]]
+        ]
         ended |= {path for path in paths if path[-1] == "|"}
         paths = [path for path in paths if path[-1] != "|"]
     assert not paths, "a plan ran into the length limit"

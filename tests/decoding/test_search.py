@@ -7,8 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from nadia_jax.decoding import beam, sampling
 from nadia_jax.decoding.search import Task
@@ -111,10 +109,17 @@ def test_samples_have_the_right_frequencies(temperature, top_p, expected):
     log_probs = jnp.full((1, 4000, 600), -jnp.inf)
     log_probs = log_probs.at[..., places].set(jnp.log(jnp.array([0.5, 0.3, 0.15, 0.05])))
     task = Task(
-        lambda state, *_: (log_probs, state), lambda _: jnp.zeros((1, 4000)), 0, 0, 1, jnp.ones(1, bool)
+        lambda state, *_: (log_probs, state),
+        lambda _: jnp.zeros((1, 4000)),
+        0,
+        0,
+        1,
+        jnp.ones(1, bool),
     )
     keys = jax.random.split(jax.random.key(0), (1, 4000))
-    counts = collections.Counter(sampling.sample(task, keys, temperature, top_p).tokens.ravel().tolist())
+    counts = collections.Counter(
+        sampling.sample(task, keys, temperature, top_p).tokens.ravel().tolist()
+    )
     assert set(counts) == {place for place, share in zip(places, expected, strict=True) if share}
     np.testing.assert_allclose([counts[place] / 4000 for place in places], expected, atol=0.025)
 
@@ -122,15 +127,28 @@ def test_samples_have_the_right_frequencies(temperature, top_p, expected):
 def test_whole_samples_follow_the_model():
     (table,) = tables = random_tables(3, 1, 3)
     keys = jax.random.split(jax.random.key(0), (1, 6000))
-    counts = collections.Counter(o for o, _ in outputs(sampling.sample(table_task(tables, 6000, 3), keys), 0))
+    counts = collections.Counter(
+        o for o, _ in outputs(sampling.sample(table_task(tables, 6000, 3), keys), 0)
+    )
     for output in every_output(3, 3):
         expected = np.exp(log_probability(table, output))
         assert counts[output] / 6000 == pytest.approx(expected, abs=0.02)
 
 
-@given(st.lists(st.integers(1, 50), min_size=8, max_size=8), st.sampled_from([0.2503, 0.9007]))
-def test_the_nucleus_is_what_sorting_gives(weights, top_p):
-    ordered = np.sort(weights)[::-1]
-    least = ordered[np.searchsorted(np.cumsum(ordered), top_p * ordered.sum())]
-    found = jax.jit(sampling.nucleus, static_argnums=1)(jnp.array(weights, jnp.float32), top_p)
-    assert found.tolist() == [weight * (weight >= least) for weight in weights]
+@pytest.mark.parametrize("top_p", [0.2503, 0.9007])
+def test_the_nucleus_is_what_sorting_gives(top_p):
+    weights = np.random.default_rng(0).integers(1, 12, (20, 8))
+    tables = np.broadcast_to(weights[:, None, None], (20, 8, 8, 8))
+    keys = jax.random.split(jax.random.key(0), (20, 300))
+    drawn = np.asarray(sampling.sample(table_task(tables, 300, 1), keys, top_p=top_p).tokens)
+    for row, found in zip(weights, drawn, strict=True):
+        ordered = np.sort(row)[::-1]
+        least = ordered[np.searchsorted(np.cumsum(ordered), top_p * ordered.sum())]
+        assert set(found.flat) == set(np.flatnonzero(row >= least))
+
+
+def test_a_dead_end_gives_no_output():
+    task = table_task(np.zeros((1, 3, 3, 3)), 2, 4)
+    keys = jax.random.split(jax.random.key(0), (1, 2))
+    assert not outputs(sampling.sample(task, keys, top_p=0.5), 0)
+    assert not outputs(beam.beam_search(task), 0)

@@ -114,7 +114,7 @@ def test_even_random_weights_write_only_well_formed_outputs(smoke_run):
     codec, weights = planner.codec, random_weights(planner.network)
     # It would like to open phrases for ever, or else to stop at once.
     favoured = np.array([codec.tree_ids["(X"], codec.subwords.eos])
-    weights["logits_bias"] = weights["logits_bias"].at[favoured].add(7.0)
+    weights["logits_bias"] = weights["logits_bias"].at[favoured].add(np.array([7.0, 14.0]))
     sources = [random_ids(np.random.default_rng(seed), 5) for seed in range(16)]
     found = [ids for row in make_decoder(planner)(weights, sources, SAMPLE, 16) for ids, _ in row]
     ended = [ids for ids in found if ids[-1] == codec.subwords.eos]

@@ -27,9 +27,21 @@ def test_padding_a_copy_does_not_beat_the_copy():
 
 
 def test_ties_share_a_rank_and_nonsense_follows_copies():
-    copy, nonsense, worse = changed(sts=1.0, rouge1=1.0), changed(sts=0.5, rouge1=0.0), changed(sts=0.1)
+    copy, nonsense, worse = (
+        changed(sts=1.0, rouge1=1.0),
+        changed(sts=0.5, rouge1=0.0),
+        changed(sts=0.1),
+    )
     assert score(nonsense, WEIGHTS) > score(copy, WEIGHTS)
-    assert ranks([None, worse, nonsense, PLAIN, copy, PLAIN, None], WEIGHTS) == [4, 3, 2, 0, 1, 0, 4]
+    assert ranks([None, worse, nonsense, PLAIN, copy, PLAIN, None], WEIGHTS) == [
+        4,
+        3,
+        2,
+        0,
+        1,
+        0,
+        4,
+    ]
 
 
 def test_candidates_without_words_rank_last():

@@ -86,7 +86,7 @@ def tiny(tmp_path_factory):
     )
     for name, tensor in model.state_dict().items():
         tensor.normal_(float(name.endswith(("norm.weight", "embedding.weight"))), 0.3)
-    model.final_logits_bias[0, EOS] += 1.5  # So that outputs end, at many lengths.
+    model.final_logits_bias[0, EOS] += 3  # So that outputs end, at many lengths.
     folder = tmp_path_factory.mktemp("tiny")
     model.save_pretrained(folder)
     return folder

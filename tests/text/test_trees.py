@@ -31,7 +31,9 @@ def test_every_dialect_reads_alike(text):
     assert trees.write(trees.read(text)) == "(ROOT (S (NP (PRP It)) (VP (VBZ works))))"
 
 
-@pytest.mark.parametrize("text", ["", "It works", "(S (NP", "(S) (S)", "()", "(S " * 5000 + ")" * 5000], ids=range(6))
+@pytest.mark.parametrize(
+    "text", ["", "It works", "(S (NP", "(S) (S)", "()", "(S " * 5000 + ")" * 5000], ids=range(6)
+)
 def test_broken_trees_are_refused(text):
     with pytest.raises(InputError, match=r"not a tree|nested deeper"):
         trees.read(text)
