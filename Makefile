@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+EXTRAS ?= dev
+
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed-$(EXTRAS)
+
+.PHONY: install test test-one-device test-four-devices lint
+
+install: $(INSTALLED)
+
+$(INSTALLED): setup.py constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet wheel
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
+	touch $@
+
+# Side by side, since both spend most of their time in the compiler, on one core.
+test: install
+	$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync \
+		test-one-device test-four-devices
+
+test-one-device: install
+	$(BIN)/pytest --quiet
+
+test-four-devices: install
+	JAX_PLATFORMS=cpu XLA_FLAGS=--xla_force_host_platform_device_count=4 \
+		$(BIN)/pytest --quiet -m devices -p no:cacheprovider
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
