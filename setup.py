@@ -51,6 +51,7 @@ setup(
     ],
     extras_require={
         "bllip": ["bllipparser>=2021.11.7"],
+        "openai": ["openai>=1.60"],
         "cuda": ["jax[cuda12]"],
         "tpu": ["jax[tpu]"],
         "dev": [
@@ -58,6 +59,7 @@ setup(
             "hypothesis>=6.100",
             "import-linter>=2.18",
             "mypy>=1.15",
+            "openai>=1.60",
             "pytest>=8",
             "ruff>=0.11",
             "zss>=1.2",

@@ -39,7 +39,7 @@ def load(settings: config.Data, seed: int) -> Corpus:
             log.info("Left out %d training pairs that hold %r.", len(train) - len(whole), marker)
         train = whole
     if missing := [split for split in HELD_OUT if split not in held_out]:
-        train, *parts = splits.cut(train, len(missing), settings.held_out, seed)
+        train, *parts = splits.cut(train, [settings.held_out] * len(missing), seed)
         held_out.update(zip(missing, parts, strict=True))
     train = splits.sample(train, settings.train_limit, seed)
 

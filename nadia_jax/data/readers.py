@@ -13,6 +13,7 @@ _SPLIT_NAMES = {
     "validation": ("validation", "valid", "val", "dev"),
     "test": ("test",),
 }
+_TABLE_SUFFIXES = {"csv", "tsv", "jsonl", "ndjson"}
 # The files of one split in a corpus folder, most specific first.
 _LAYOUTS = (
     ("{}_src.txt", "{}_trg.txt"),
@@ -45,6 +46,21 @@ def read(name: str, split: str = "train", columns: Columns = Columns()) -> Readi
     else:
         paths = [path] if path.exists() else [Path(part.strip()) for part in name.split(",")]
     return _read_table(paths[0], columns) if len(paths) == 1 else _read_aligned(paths)
+
+
+def read_sources(name: str, column: str = "") -> list[str]:
+    """The lines of a text file, a table's column of sentences, or the sources of any corpus."""
+    path = Path(name).expanduser()
+    if path.is_file() and not column and not _TABLE_SUFFIXES & set(path.name.lower().split(".")):
+        lines = textfiles.read_lines(path)
+        first = next(filter(None, lines))
+        if "\t" not in first and not first.startswith('{"'):
+            reading = Reading(name)
+            for number, line in enumerate(lines, 1):
+                if line:
+                    reading.add(number, Pair(line, line))
+            return [pair.source for pair in reading.checked()]
+    return [pair.source for pair in read(name, columns=Columns(column, tables.NO_TARGET)).checked()]
 
 
 def find_split(folder: Path, split: str) -> list[Path]:

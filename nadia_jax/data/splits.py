@@ -32,16 +32,18 @@ def clusters(pairs: Sequence[Pair]) -> list[list[int]]:
     return list(groups.values())
 
 
-def cut(pairs: Sequence[Pair], count: int, share: float, seed: int) -> list[list[Pair]]:
-    """What is left for training, then `count` held-out splits of about `share` of the pairs."""
-    size = max(round(share * len(pairs)), 1)
-    groups = clusters(pairs)
-    parts: list[list[int]] = [[] for _ in range(count + 1)]
+def cut(pairs: Sequence[Pair], shares: Sequence[float], seed: int) -> list[list[Pair]]:
+    """What is left for training, then a held-out split of about each share of the pairs."""
+    sizes = [max(round(share * len(pairs)), 1) for share in shares]
+    groups = clusters(pairs) if pairs else []
+    parts: list[list[int]] = [[] for _ in range(len(shares) + 1)]
     for index in np.random.default_rng(seed).permutation(len(groups)):
         group = groups[index]
         # A cluster that would swamp a held-out split stays in training.
         has_room = [
-            p for p in parts[1:] if len(p) < size and len(p) + len(group) <= max(2 * size, 4)
+            part
+            for part, size in zip(parts[1:], sizes, strict=True)
+            if len(part) < size and len(part) + len(group) <= max(2 * size, 4)
         ]
         (has_room[0] if has_room else parts[0]).extend(group)
     if not all(parts):

@@ -32,6 +32,8 @@ _TREES = {"source_tree": "sourcetree", "target_tree": "targettree"}
 _LABEL_VALUES = {"": None, "1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
 _HEADER_WITHIN = 10  # Rows: a title may stand above the header.
 
+NO_TARGET = "\0"  # As `Columns.target`: read sources alone, each as its own target.
+
 Row = tuple[int, list[str]]  # The line on which a record begins, and its cells.
 
 
@@ -73,18 +75,22 @@ def read_delimited(text: str, name: str, columns: Columns) -> Reading:
 
     # Only tabs are trusted without a header: commas are common inside sentences.
     first = next(_rows(text[:100_000], "\t"), (0, []))[1]
-    if columns == Columns() and (places := _plain_layout(first)):
+    if columns in (Columns(), Columns(target=NO_TARGET)) and (places := _plain_layout(first)):
         return _read_rows(_rows(text, "\t"), name, places, len(first))
-    raise InputError(
-        f"{name} has no header with {_advice(columns)}; it begins {text.strip()[:60]!r}. "
-        "Name the columns with --config.data.columns.source and .target, "
+    remedy = (
+        "Name the column with --column, or save the sentences as a .txt file."
+        if columns.target == NO_TARGET
+        else "Name the columns with --config.data.columns.source and .target, "
         "or give two aligned files as SOURCES,TARGETS."
+    )
+    raise InputError(
+        f"{name} has no header with {_advice(columns)}; it begins {text.strip()[:60]!r}. {remedy}"
     )
 
 
 def _advice(columns: Columns) -> str:
     names = [columns.source or "source", columns.target or "target", columns.label]
-    return " and ".join(repr(name) for name in names if name)
+    return " and ".join(repr(name) for name in names if name.strip(NO_TARGET))
 
 
 def _plain(name: str) -> str:
@@ -94,6 +100,10 @@ def _plain(name: str) -> str:
 def _find_columns(header: Sequence[str], columns: Columns) -> dict[str, int] | None:
     """Where each field of a `Pair` is, or None if this is not the header."""
     names = [_plain(name) for name in header]
+    if columns.target == NO_TARGET:
+        known = [_plain(columns.source)] if columns.source else [*dict(_SIDES), "question"]
+        found = [names.index(name) for name in known if name in names]
+        return {"source": found[0], "target": found[0]} if found else None
     for source, target in _SIDES:
         wanted = {
             "source": _plain(columns.source) or source,

@@ -1,11 +1,14 @@
 """Files that are whole or absent, however the process ends."""
 
+import contextlib
 import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
+
+import filelock
 
 from nadia_jax.errors import InputError, brief
 from nadia_jax.runtime.progress import Progress
@@ -35,6 +38,30 @@ def check_output(path: str, inputs: Iterable[str | None] = ()) -> None:
         raise InputError(f"{path} cannot be written. Name a file in a folder that you can write.")
     if target.exists() and any(n and Path(n).exists() and target.samefile(n) for n in inputs):
         raise InputError(f"{path} is also an input. Name another file for the output.")
+
+
+def check_folder(path: Path, marker: str, kind: str, flag: str) -> None:
+    """Refuses a place that is neither new, nor empty, nor known as ours by the file `marker`."""
+    if (
+        path.exists()
+        and not (path / marker).exists()
+        and (path.is_file() or any(path.glob("[!.]*")))
+    ):
+        raise InputError(f"{path} exists and is not {kind}. Choose a new {flag}.")
+
+
+@contextlib.contextmanager
+def locked(folder: Path, flag: str) -> Iterator[None]:
+    """Keeps a second writer out. The lock ends with the process, however that ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(
+            f"Another process is writing in {folder}. Wait, or choose a new {flag}."
+        ) from error
+    with held:
+        yield
 
 
 def write_text(path: Path, text: str) -> None:

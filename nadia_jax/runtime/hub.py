@@ -7,7 +7,7 @@ import huggingface_hub
 from nadia_jax.errors import InputError, brief
 
 # Never the pickled weights.
-_FILES = ["*.json", "*.txt", "model.safetensors", "model-*.safetensors"]
+_FILES = ["*.json", "*.txt", "*.jinja", "model.safetensors", "model-*.safetensors"]
 
 
 def model_folder(name: str) -> Path:

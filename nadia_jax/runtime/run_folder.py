@@ -3,11 +3,9 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-
-import filelock
 
 from nadia_jax import config as config_lib
 from nadia_jax.errors import InputError
@@ -27,27 +25,10 @@ class RunFolder:
         return self._manifest.exists()
 
     def check_usable(self) -> None:
-        """Refuses a place that holds something other than a run."""
-        if self.begun or not self.path.exists():
-            return
-        if not self.path.is_dir() or any(self.path.glob("[!.]*")):
-            raise InputError(f"{self.path} exists and is not a run folder. Choose a new --workdir.")
+        files.check_folder(self.path, self._manifest.name, "a run folder", "--workdir")
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps a second trainer out. The lock ends with the process, however that ends."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout as error:
-            raise InputError(
-                f"Another process is training in {self.path}. Wait, or choose a new --workdir."
-            ) from error
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return files.locked(self.path, "--workdir")
 
     def write_manifest(self, config: config_lib.Config, **facts: Any) -> None:
         manifest = {"format": FORMAT, **facts, "config": dataclasses.asdict(config)}

@@ -16,7 +16,7 @@ SINGLES = [Pair(f"source {i}", f"target {i}") for i in range(40)]
 @given(st.integers(0, 1000))
 def test_a_cluster_stays_in_one_split(seed):
     cluster = [Pair("A a", "B b"), Pair("B b", "C c"), Pair("C c", "A a"), Pair("a A!", "D d")]
-    parts = splits.cut([*SINGLES, *cluster], 2, 0.25, seed)
+    parts = splits.cut([*SINGLES, *cluster], [0.25, 0.25], seed)
     assert sorted(pair for part in parts for pair in part) == sorted([*SINGLES, *cluster])
     assert sorted(len(set(cluster) & set(part)) for part in parts) == [0, 0, 4]
     assert all(11 <= len(part) <= 14 for part in parts[1:])
@@ -24,7 +24,7 @@ def test_a_cluster_stays_in_one_split(seed):
 
 def test_one_cluster_cannot_be_split():
     with pytest.raises(InputError, match="form 1 clusters"):
-        splits.cut([Pair("a", str(i)) for i in range(50)], 2, 0.1, 0)
+        splits.cut([Pair("a", str(i)) for i in range(50)], [0.1, 0.1], 0)
 
 
 def test_given_splits_report_their_overlap(tmp_path, caplog):
