@@ -4,6 +4,7 @@ python launch/build_corpus.py --input=sentences.txt --output=corpus --llm=NAME [
 """
 
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
@@ -46,12 +47,13 @@ RECIPE = [
 
 
 def main(_: list[str]) -> None:
+    recipe: dict[str, Any] = {flag.name: flags.FLAGS[flag.name].value for flag in RECIPE}
     settings = Settings(
         LLM.value,
         textfiles.read_text(REWRITE.value).strip() if REWRITE.value else prompts.REWRITE,
         textfiles.read_text(VERIFY.value).strip() if VERIFY.value else prompts.VERIFY,
         seed=SEED.value,
-        **{flag.name: flags.FLAGS[flag.name].value for flag in RECIPE},
+        **recipe,
     )
     model: chat.Chat = chat.LocalChat(LLM.value)
     if BASE_URL.value is not None:

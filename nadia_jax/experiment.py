@@ -7,6 +7,7 @@ from nadia_jax import config as config_lib
 from nadia_jax.data import corpus as corpus_lib
 from nadia_jax.errors import InputError
 from nadia_jax.generation.paraphraser import Paraphraser, Writer
+from nadia_jax.metrics.registry import metric_names
 from nadia_jax.runtime import files, parallel
 from nadia_jax.runtime.progress import log
 from nadia_jax.runtime.run_folder import RunFolder
@@ -41,6 +42,7 @@ def train(config: config_lib.Config, workdir: str | Path, until: str = "") -> No
     run.check_usable()
     parallel.use_compilation_cache()
     stages = _stages(config, until)
+    metric_names(config.evaluation)
     system = SYSTEMS[config.system](config, run)
     corpus = corpus_lib.load(config.data, config.seed)
     digests = {split: files.fingerprint(pairs) for split, pairs in corpus._asdict().items()}
@@ -84,7 +86,11 @@ def write_held_out(workdir: str | Path, stage: str, split: str, limit: int | Non
 def _writer(run: RunFolder, stage: str) -> Writer:
     config = run.config()
     stages = _stages(config, stage)
-    stage = stage or next(filter(run.has_checkpoint, reversed(stages)), stages[0])
+    stage = stage or next(filter(run.trained, reversed(stages)), stages[0])
+    if run.has_checkpoint(stage) and not run.finished(stages[-1]):
+        log.warning(
+            "%s has not finished %s. Using the best of %s so far.", run.path, stages[-1], stage
+        )
     return SYSTEMS[config.system](config, run).writer(stage)
 
 
@@ -101,21 +107,26 @@ def _refuse_changes(run: RunFolder, config: config_lib.Config, digests: dict[str
     if not run.begun:
         return
     before = run.config()
-    stages = SYSTEMS[before.system].STAGES
-    fixed = [section for name in stages if run.has_checkpoint(name) for section in stages[name]]
-    if not fixed:
-        return
     old, new = config_lib.flatten(before), config_lib.flatten(config)
-    changes = [
-        f"config.{key} was {old[key]!r} and is now {new[key]!r}"
-        for key in new
-        if old[key] != new[key] and key.split(".")[0] in fixed and not key.endswith(_HARMLESS)
-    ]
-    for split in ("train", "validation"):
-        if run.manifest()["corpus"][split] != digests[split]:
-            changes.append(f"the {split} pairs are different")
-    if changes:
-        raise InputError(
-            f"{run.path} was trained otherwise: {'; '.join(changes[:3])}. "
-            "Undo the change, or choose a new --workdir."
-        )
+    changed = [key for key in new if old[key] != new[key] and not key.endswith(_HARMLESS)]
+    stages = SYSTEMS[before.system].STAGES
+    begun = [name for name in stages if run.has_checkpoint(name) or run.finished(name)]
+
+    for index, (name, sections) in enumerate(stages.items()):
+        later = [other for other in begun if other in list(stages)[index:]]
+        causes = [
+            f"config.{key} was {old[key]!r} and is now {new[key]!r}"
+            for key in changed
+            if key.split(".")[0] in sections
+        ]
+        for split in ("train", "validation") if index == 0 else ():
+            if run.manifest()["corpus"][split] != digests[split]:
+                causes.append(f"the {split} pairs are different")
+        if later and name not in begun:
+            causes = [f"the {name} stage has been deleted"]
+        if later and causes:
+            folders = " and ".join(str(run.path / other) for other in later)
+            raise InputError(
+                f"{run.path} was trained otherwise: {'; '.join(causes[:3])}. Undo the change, "
+                f"choose a new --workdir, or delete {folders} to train that part again."
+            )

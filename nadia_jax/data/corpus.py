@@ -56,9 +56,11 @@ def load(settings: config.Data, seed: int) -> Corpus:
 def _paraphrases(name: str, split: str, settings: config.Data) -> list[Pair]:
     """A negative pair must never become a target."""
     pairs = readers.read(name, split, settings.columns).checked()
-    positive = [pair for pair in pairs if pair.label != 0]
+    # Where some pairs are negative, one with a blank label may be too.
+    wanted = (1,) if any(pair.label == 0 for pair in pairs) else (1, None)
+    positive = [pair for pair in pairs if pair.label in wanted]
     if not positive:
-        raise InputError(f"Every pair in {name} has the label 0. Give some paraphrases.")
+        raise InputError(f"No pair in {name} has the label 1. Give some paraphrases.")
     if len(positive) < len(pairs):
-        log.info("%s: left out %d pairs with the label 0.", name, len(pairs) - len(positive))
+        log.info("%s: left out %d pairs without the label 1.", name, len(pairs) - len(positive))
     return positive

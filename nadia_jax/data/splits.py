@@ -20,6 +20,11 @@ def sample(items: Sequence[Item], size: int, seed: int) -> list[Item]:
     return [items[i] for i in np.sort(chosen)]
 
 
+def shuffled(items: Sequence[Item], seed: int) -> list[Item]:
+    """Its first n are the `sample` of size n."""
+    return [items[i] for i in np.random.default_rng(seed).permutation(len(items))]
+
+
 def clusters(pairs: Sequence[Pair]) -> list[list[int]]:
     """Indices of pairs, grouped so that no two groups share a sentence, as `gist` sees it."""
     nodes: dict[str, int] = {}

@@ -11,6 +11,7 @@ from typing import Any
 from nadia_jax.config import Columns
 from nadia_jax.data.pairs import Pair, Reading
 from nadia_jax.errors import InputError
+from nadia_jax.runtime.progress import log
 
 # Header names, in lower case and without punctuation.
 _SIDES = (
@@ -27,7 +28,7 @@ _SIDES = (
     ("original", "paraphrase"),
     ("source", "paraphrase"),
 )
-_LABELS = ("label", "isduplicate", "isparaphrase", "quality")
+_LABELS = ("label", "labels", "goldlabel", "isduplicate", "duplicate", "isdup", "isparaphrase")
 _TREES = {"source_tree": "sourcetree", "target_tree": "targettree"}
 _LABEL_VALUES = {"": None, "1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
 _HEADER_WITHIN = 10  # Rows: a title may stand above the header.
@@ -67,16 +68,20 @@ def read_records(records: Iterable[tuple[int, Any]], name: str, columns: Columns
 def read_delimited(text: str, name: str, columns: Columns) -> Reading:
     """A table with a header that we know or that `columns` names, or with a plain layout."""
     for delimiter in "\t,;|":
-        top = islice(_rows(text[:100_000], delimiter), _HEADER_WITHIN)
+        top = list(islice(_rows(text[:100_000], delimiter), _HEADER_WITHIN))
         for index, (_, header) in enumerate(top):
             if places := _find_columns(header, columns):
                 rows = islice(_rows(text, delimiter), index + 1, None)
-                return _read_rows(rows, name, places, len(header))
-
-    # Only tabs are trusted without a header: commas are common inside sentences.
-    first = next(_rows(text[:100_000], "\t"), (0, []))[1]
-    if columns in (Columns(), Columns(target=NO_TARGET)) and (places := _plain_layout(first)):
-        return _read_rows(_rows(text, "\t"), name, places, len(first))
+                reading = _read_rows(rows, name, places, len(header))
+                for number, cells in top[:index]:
+                    if sum(map(bool, cells)) == len(header):  # More like a record than a title.
+                        reading.reject(number, "it stands above the header")
+                return reading
+        # Only tabs are trusted without a header: commas are common inside sentences.
+        unnamed = columns in (Columns(), Columns(target=NO_TARGET))
+        if top and unnamed and delimiter == "\t" and (places := _plain_layout(top[0][1])):
+            log.info("%s has no header that we know, so its first line is read as a pair.", name)
+            return _read_rows(_rows(text, delimiter), name, places, len(top[0][1]))
     remedy = (
         "Name the column with --column, or save the sentences as a .txt file."
         if columns.target == NO_TARGET
@@ -111,9 +116,10 @@ def _find_columns(header: Sequence[str], columns: Columns) -> dict[str, int] | N
         }
         if columns.label:
             wanted["label"] = _plain(columns.label)
-        if all(name in names for name in wanted.values()):
+        if wanted["source"] != wanted["target"] and all(name in names for name in wanted.values()):
+            labels = ("quality",) if source == "1string" else _LABELS  # MRPC's name for it.
             optional = {
-                "label": next((name for name in _LABELS if name in names), "label"),
+                "label": next((name for name in labels if name in names), "label"),
                 **_TREES,
             }
             return {
@@ -173,13 +179,25 @@ def _quoted(lines: list[str], delimiter: str) -> tuple[list[str], int] | None:
 
 
 def _read_rows(rows: Iterator[Row], name: str, places: dict[str, int], width: int) -> Reading:
-    reading = Reading(name)
-    for number, cells in rows:
+    reading, records = Reading(name), list(rows)
+    _warn_of_doubts(records, name, places, width)
+    for number, cells in records:
         if len(cells) <= max(places.values()) or any(cell.strip() for cell in cells[width:]):
             reading.reject(number, f"it has {len(cells)} cells, not {width}")
         else:
             _add(reading, number, {key: cells[i] for key, i in places.items()})
     return reading
+
+
+def _warn_of_doubts(records: list[Row], name: str, places: dict[str, int], width: int) -> None:
+    if long := [number for number, cells in records if any("\n" in cell for cell in cells)]:
+        advice = "If that is not meant, look for a stray quotation mark."
+        log.warning("%s: %d records span lines, from line %d. %s", name, len(long), long[0], advice)
+    if "label" not in places and places["source"] != places["target"]:
+        for column in range(width):
+            if {cells[column].strip() for _, cells in records if len(cells) > column} == {"0", "1"}:
+                advice = "If it marks paraphrases, name it with --config.data.columns.label."
+                log.warning("%s: column %d holds only 0 and 1. %s", name, column + 1, advice)
 
 
 def _add(reading: Reading, number: int, fields: dict[str, Any]) -> None:

@@ -35,7 +35,8 @@ def decode(data: bytes, name: str) -> str:
         raise InputError(f"{name} is not a text file. Save it as UTF-8 text.")
     if not text.strip():
         raise InputError(f"{name} is empty. Give a file with at least one sentence.")
-    return re.sub(r"\r+\n|\r", "\n", text)
+    # A lone carriage return ends a line only in a file that has no other line ends.
+    return re.sub(r"\r+\n", "\n", text).replace("\r", " " if "\n" in text else "\n")
 
 
 def read_lines(path: str | Path) -> list[str]:

@@ -77,7 +77,8 @@ class Paraphraser:
         usable = [sentence for sentence, refusal in refusals.items() if not refusal]
         # Copies and repeats are dropped below, so take more than n where they come cheaply.
         pool = min(2 * n, MAX_OUTPUTS)
-        pool = max(pool, options.beam_size) if options.method == "beam" else pool
+        if options.method == "beam":
+            pool = options.beam_size if "beam_size" in decoding else max(pool, options.beam_size)
         written = dict(
             zip(usable, self._writer.write(usable, options, pool, seed, tree), strict=True)
         )
@@ -125,5 +126,6 @@ def _select(source: str, outputs: list[Output] | None, n: int) -> Result:
             kept.append(Paraphrase(text, trees.write(plan)))
     if len(kept) == n:
         return Result(source, kept)
-    why = "repeated the input or each other" if outputs else "ran past the length limit"
-    return Result(source, kept, f"Found {len(kept)} of {n}: the model's other outputs {why}.")
+    repeats = len(outputs) - len(kept)
+    why = f"the search gave {len(outputs)} whole outputs, of which {repeats} were repeats or copies"
+    return Result(source, kept, f"Found {len(kept)} of {n}: {why}.")

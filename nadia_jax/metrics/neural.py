@@ -26,7 +26,7 @@ class SentenceSimilarity:
         self.signature = f"sentence-transformers:{metadata.version('sentence-transformers')}|{name}"
 
     def check(self) -> None:
-        hub.model_folder(self._name)
+        hub.check_weights(self._name)
 
     @functools.cached_property
     def _model(self) -> Any:
@@ -61,7 +61,7 @@ class BertScore:
         self.signature = f"{name}|layer:{self._layer}|idf:no|baseline:{self._baseline}"
 
     def check(self) -> None:
-        hub.model_folder(self._name)
+        hub.check_weights(self._name)
 
     @functools.cached_property
     def _encoder(self) -> tuple[Any, Any]:

@@ -31,30 +31,38 @@ class Metric(NamedTuple):
         return self.name.endswith("_reference")
 
 
-def make_metrics(settings: config.Evaluation, parser: Parser) -> list[Metric]:
-    """The metrics that `settings` names, each checked to be able to run."""
-    bleu = overlap.Bleu()
-    makers: dict[str, Callable[[], tuple]] = {
-        "bleu_source": lambda: (bleu.signature, bleu.statistics, bleu.aggregate),
-        "bleu4_reference": lambda: (bleu.signature, bleu.statistics, bleu.aggregate),
-        "rouge1_source": lambda: _rouge(1),
-        "rouge2_source": lambda: _rouge(2),
-        "edit_distance": lambda: (
-            "levenshtein|characters|case:lc|over:longer",
-            overlap.edit_distance,
-        ),
-        "syntax_distance": lambda: _syntax(parser),
-        "bertscore": lambda: _meaning(neural.BertScore(settings.bertscore_model)),
-        "sts": lambda: _meaning(similarity.sts(settings.sts_model)),
-        "copy_rate": lambda: ("ignoring:case,punctuation,spacing", overlap.copies),
-        "length": lambda: ("tokens:whitespace", _length),
-    }
+# From the settings and the parser, the fields of a `Metric` after its name.
+_MAKERS: dict[str, Callable[[config.Evaluation, Parser], tuple]] = {
+    "bleu_source": lambda *_: _bleu(),
+    "bleu4_reference": lambda *_: _bleu(),
+    "rouge1_source": lambda *_: _rouge(1),
+    "rouge2_source": lambda *_: _rouge(2),
+    "edit_distance": lambda *_: ("levenshtein|case:lc|over:longer", overlap.edit_distance),
+    "syntax_distance": lambda _, parser: _syntax(parser),
+    "bertscore": lambda settings, _: _meaning(neural.BertScore(settings.bertscore_model)),
+    "sts": lambda settings, _: _meaning(similarity.sts(settings.sts_model)),
+    "copy_rate": lambda *_: ("ignoring:case,punctuation,spacing", overlap.copies),
+    "length": lambda *_: ("tokens:whitespace", _length),
+}
+
+
+def metric_names(settings: config.Evaluation) -> list[str]:
     names = list(dict.fromkeys(name.strip() for name in settings.metrics.split(",")))
     for name in names:
-        if name not in makers:
-            known = difflib.get_close_matches(name, makers, n=2) or makers
+        if name not in _MAKERS:
+            known = difflib.get_close_matches(name, _MAKERS, n=2) or _MAKERS
             raise InputError(f"There is no metric {name!r}. Try {', '.join(known)}.")
-    return [Metric(name, *makers[name]()) for name in names]
+    return names
+
+
+def make_metrics(settings: config.Evaluation, parser: Parser) -> list[Metric]:
+    """The metrics that `settings` names, each checked to be able to run."""
+    return [Metric(name, *_MAKERS[name](settings, parser)) for name in metric_names(settings)]
+
+
+def _bleu() -> tuple[str, Statistics, Callable[[np.ndarray], float]]:
+    bleu = overlap.Bleu()
+    return bleu.signature, bleu.statistics, bleu.aggregate
 
 
 def _rouge(order: int) -> tuple[str, Statistics]:

@@ -123,7 +123,9 @@ class Bart(nnx.Module):
         self, stack: Stack, ids: jax.Array, first: jax.Array | int, packing: Packing
     ) -> jax.Array:
         """Embeds `ids` [..., length], whose first position is `first`, as [P, D]."""
-        positions = jnp.broadcast_to(jnp.arange(ids.shape[-1]) + first, ids.shape)
+        # Padding may run past the table, where a gather gives NaN that no mask would remove.
+        positions = jnp.minimum(jnp.arange(ids.shape[-1]) + first, self.config.positions - 1)
+        positions = jnp.broadcast_to(positions, ids.shape)
         scale = self.config.encoder.width**0.5 if self.config.scale_embedding else 1.0
         x = self.tokens(packing.pack(ids)) * scale
         return stack.norm(x + stack.positions(packing.pack(positions) + POSITION_OFFSET))

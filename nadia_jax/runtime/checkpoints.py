@@ -12,7 +12,7 @@ from typing import Any
 import jax
 from orbax.checkpoint import v1 as ocp
 
-from nadia_jax.errors import InputError, brief
+from nadia_jax.errors import InputError, TrainingError, brief
 from nadia_jax.runtime import parallel
 from nadia_jax.seq2seq import PyTree
 
@@ -37,7 +37,7 @@ def restore(folder: Path, step: int, **shapes: PyTree) -> dict[str, Any]:
     except Exception as error:  # Orbax and TensorStore report damage with many types.
         raise InputError(
             f"The checkpoint {path} cannot be read ({brief(error)}). "
-            "Restore it from a copy, or delete it to go back to an earlier one."
+            "Restore it from a copy, or delete it and train again."
         ) from error
 
 
@@ -58,12 +58,30 @@ class Writer:
 
     def __init__(self, checkpointer: ocp.training.Checkpointer, keep: _Keep) -> None:
         self._checkpointer, self._keep = checkpointer, keep
+        self._saving: Any = None
 
     def save(self, step: int, pinned: Collection[int], **items: PyTree) -> None:
         """Saves `items`, and then drops the old checkpoints that are not `pinned`."""
-        self._checkpointer.wait()
+        self.wait()
         self._keep.pinned = pinned
-        self._checkpointer.save_checkpointables_async(step, items)
+        with _reporting_failure():
+            self._saving = self._checkpointer.save_checkpointables_async(step, items)
+
+    def wait(self) -> None:
+        saving, self._saving = self._saving, None
+        if saving is not None:
+            with _reporting_failure():
+                saving.result()  # Nothing else frees the thread and the files that a save holds.
+
+
+@contextlib.contextmanager
+def _reporting_failure() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+        raise TrainingError(
+            f"A checkpoint could not be saved ({brief(error)}). Check the free space and run again."
+        ) from error
 
 
 @contextlib.contextmanager
@@ -76,4 +94,8 @@ def writing(folder: Path, keep_latest: int) -> Iterator[Writer]:
         preservation_policy=keep,
         cleanup_tmp_directories=True,
     ) as checkpointer:
-        yield Writer(checkpointer, keep)
+        writer = Writer(checkpointer, keep)
+        try:
+            yield writer
+        finally:
+            writer.wait()

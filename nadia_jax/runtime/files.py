@@ -32,11 +32,12 @@ def fingerprint(values: Iterable[Any]) -> str:
 
 def check_output(path: str, inputs: Iterable[str | None] = ()) -> None:
     """Refuses, before any work, a place that cannot be written or that holds an input."""
-    target = Path(path)
+    target = Path(path).expanduser()
     folder = next(parent for parent in target.absolute().parents if parent.exists())
     if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{path} cannot be written. Name a file in a folder that you can write.")
-    if target.exists() and any(n and Path(n).exists() and target.samefile(n) for n in inputs):
+    read = [Path(name).expanduser() for name in inputs if name]
+    if target.exists() and any(file.exists() and target.samefile(file) for file in read):
         raise InputError(f"{path} is also an input. Name another file for the output.")
 
 
@@ -69,6 +70,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_bytes(path: Path, data: bytes) -> None:
+    path = path.expanduser()
     if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
         path.write_bytes(data)
         return

@@ -71,16 +71,29 @@ class RunFolder:
     def finish(self, stage: str, **result: Any) -> None:
         files.write_json(self.path / stage / "result.json", result)
 
+    def result(self, stage: str) -> dict[str, Any]:
+        return files.read_json(self.path / stage / "result.json")
+
+    def trained(self, stage: str) -> bool:
+        """Whether the stage has changed any weight. Step 0 holds those that it began with."""
+        return self.finished(stage) or any(checkpoints.steps(self.checkpoints(stage)))
+
     def best_step(self, stage: str) -> int:
         """The checkpoint that validation chose or, before any validation, the latest."""
         folder = self.checkpoints(stage)
+        kept = checkpoints.steps(folder)
         if self.finished(stage):
-            return files.read_json(self.path / stage / "result.json")["best_step"]
-        if not self.has_checkpoint(stage):
+            best = self.result(stage)["best_step"]
+        elif kept:
+            best = checkpoints.restore(folder, kept[-1], record=None)["record"]["best_step"]
+        else:
             raise InputError(f"{self.path} has no {stage} checkpoint yet. Train it first.")
-        latest = checkpoints.steps(folder)[-1]
-        best = checkpoints.restore(folder, latest, record=None)["record"]["best_step"]
-        return latest if best is None else best
+        if best is not None and best not in kept:
+            raise InputError(
+                f"The best checkpoint, {folder / str(best)}, is missing. Restore it from a copy, "
+                f"or delete {self.path / stage} and train again."
+            )
+        return kept[-1] if best is None else best
 
     def log(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         with self._metrics.open("a", encoding="utf-8") as file:

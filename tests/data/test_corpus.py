@@ -38,7 +38,11 @@ def test_given_splits_report_their_overlap(tmp_path, caplog):
 
 
 def test_negatives_and_marked_pairs_are_never_targets(tmp_path):
-    rows = [f"{a}\t{b}\t1" for a, b, *_ in SINGLES] + ["cat food\tdog\t0", "an <UNK>\tx\t1"]
+    rows = [f"{a}\t{b}\t1" for a, b, *_ in SINGLES] + [
+        "cat food\tdog\t0",
+        "an <UNK>\tx\t1",
+        "y\tz\t",
+    ]
     loaded = corpus.load(config.Data(train=write(tmp_path / "pairs.tsv", "\n".join(rows))), 0)
     assert sorted(pair[:2] for part in loaded for pair in part) == sorted(p[:2] for p in SINGLES)
 

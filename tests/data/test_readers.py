@@ -159,3 +159,21 @@ def test_files_as_their_makers_wrote_them(real_data, name, header, columns):
     rows = [line.split("\t") for line in path.read_text("utf-8-sig").splitlines()[header:]]
     expected = [[" ".join(row[i].split()) for i in columns] for row in rows]
     assert [[a, b, str(label)] for a, b, label, *_ in readers.read(str(path)).pairs] == expected
+
+
+def test_doubtful_readings_are_not_silent(tmp_path, caplog):
+    name = write(tmp_path / "a.csv", 'source,target,same\na,"b\nc",1\nd,e,0\n')
+    assert sentences(name) == [("a", "b c"), ("d", "e")]
+    assert "1 records span lines, from line 2" in caplog.text
+    assert "column 3 holds only 0 and 1" in caplog.text
+    reading = readers.read(write(tmp_path / "b.tsv", "a b\tb a\nInput\tOutput\nc\rd\te\n"))
+    assert (reading.pairs, reading.rejected) == (
+        [Pair("c d", "e")],
+        [(1, "it stands above the header")],
+    )
+
+
+def test_one_column_is_never_both_sides(tmp_path):
+    name = write(tmp_path / "a.csv", "original,paraphrase\na,b\n")
+    with pytest.raises(InputError, match="no header"):
+        readers.read(name, columns=Columns(source="paraphrase"))

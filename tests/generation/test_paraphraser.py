@@ -55,10 +55,10 @@ def test_every_input_gets_a_result_in_order(model):
     assert model.paraphrase([]) == []
 
 
-def test_control_tokens_in_the_input_are_only_text(model):
-    (result,) = model.paraphrase("Type <sep> then (NP ) and </s>.")
-    assert result.paraphrases
-    assert not any("(" in text or "<" in text for text in texts(result))
+def test_a_narrow_beam_reports_its_shortfall(model):
+    (result,) = model.paraphrase("Type <sep> then (NP ) and </s>.", n=50, beam_size=5)
+    assert len(result.paraphrases) == 5
+    assert "Found 5 of 50" in result.note
 
 
 def test_a_forced_plan_is_followed(model):

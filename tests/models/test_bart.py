@@ -71,3 +71,9 @@ def test_dropout_drops_its_share_independently_and_keeps_the_mean():
     assert first.mean() == pytest.approx(1, abs=0.01)
     assert ((first == 0) & (second == 0)).mean() == pytest.approx(1 / 16, abs=0.01)
     assert ((first[1:] == 0) & (first[:-1] == 0)).mean() == pytest.approx(1 / 16, abs=0.01)
+
+
+def test_padding_may_run_past_the_position_table():
+    targets = tokens(TARGETS, 2, 2)
+    padded = score(WEIGHTS, tokens(SOURCES, extra=100), targets)
+    np.testing.assert_allclose(padded, score(WEIGHTS, tokens(SOURCES), targets), atol=1e-5)

@@ -9,8 +9,11 @@ import pytest
 
 import nadia_jax
 from nadia_jax import InputError, experiment
+from nadia_jax.metrics.candidate_score import Scorer
 from nadia_jax.runtime import checkpoints, files
 from nadia_jax.runtime.run_folder import RunFolder
+from nadia_jax.syntax.shallow import ShallowParser
+from nadia_jax.systems.nadia.calibration import Judge
 from nadia_jax.systems.nadia.planner import Planner
 from tests.helpers import read_log, smoke_config
 
@@ -22,10 +25,10 @@ def copied(smoke_run, tmp_path):
     return shutil.copytree(smoke_run, tmp_path / "moved")
 
 
-def last_weights(folder, stage):
+def weights_at(folder, stage, step=None):
     run = RunFolder(folder)
     shapes = Planner.load(folder / "model", run.config().model).network.shapes
-    step = checkpoints.steps(run.checkpoints(stage))[-1]
+    step = checkpoints.steps(run.checkpoints(stage))[-1] if step is None else step
     return checkpoints.restore(run.checkpoints(stage), step, weights=shapes)["weights"]
 
 
@@ -72,15 +75,16 @@ def test_interrupted_equals_unbroken(tmp_path, monkeypatch):
     assert len(shards) == len(set(shards)) == 2
     assert read_log(tmp_path / "broken") == read_log(tmp_path / "unbroken")
     for stage in ("likelihood", "calibration"):
-        ours, theirs = (last_weights(tmp_path / name, stage) for name in ("broken", "unbroken"))
+        ours, theirs = (weights_at(tmp_path / name, stage) for name in ("broken", "unbroken"))
         assert all(np.array_equal(ours[name], theirs[name]) for name in theirs)
 
 
 def test_far_too_large_a_weight_collapses_and_the_good_checkpoint_stays(copied, caplog):
-    shutil.rmtree(copied / "calibration")
-    wild = {"weight": 1000.0, "margin": 10.0, "learning_rate": 0.3, "validate_every": 5}
-    experiment.train(smoke_config(calibration=wild | {"stop_on_collapse": True}), copied)
-    assert "the model has collapsed" in caplog.text
+    shared = {"margin": 10.0, "learning_rate": 0.02, "validate_every": 5, "stop_on_collapse": True}
+    for weight in (0.0, 1000.0):
+        shutil.rmtree(copied / "calibration")
+        experiment.train(smoke_config(calibration=shared | {"weight": weight}), copied)
+        assert ("the model has collapsed" in caplog.text) == bool(weight)
     assert read_log(copied, "calibration")[-1]["step"] < 20
     sentence = "the dog runs in the park ."
     before = nadia_jax.load(copied, stage="likelihood").paraphrase(sentence)
@@ -97,7 +101,8 @@ def test_a_finished_run_does_nothing(copied, smoke_run, caplog):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"calibration": {"weight": 2.0}}, r"calibration\.weight was .* and is now 2\.0"),
+        ({"calibration": {"weight": 2.0}}, r"weight was .* is now 2\.0.* delete \S*calibration to"),
+        ({"evaluation": {"metrics": "blue"}}, "no metric 'blue'"),
         ({"data": {"train_limit": 100}}, "train pairs are different"),
     ],
 )
@@ -120,3 +125,33 @@ def test_other_folders_are_refused(copied, tmp_path):
 def test_pairs_that_are_all_too_long_are_refused(tmp_path):
     with pytest.raises(InputError, match="max_target_length"):
         experiment.train(smoke_config(model={"max_target_length": 8}), tmp_path)
+
+
+def test_calibration_can_start_from_an_early_step(tmp_path, caplog):
+    settings = smoke_config(
+        likelihood={"epochs": 1}, candidates={"sources": 4}, calibration={"start_step": 7}
+    )
+    experiment.train(settings, tmp_path, until="likelihood")
+    nadia_jax.load(tmp_path)
+    assert "has not finished calibration" in caplog.text
+
+    experiment.train(settings, tmp_path)
+    early, first = weights_at(tmp_path, "likelihood", 7), weights_at(tmp_path, "calibration", 0)
+    assert all(np.array_equal(early[name], first[name]) for name in early)
+
+
+def test_deleted_parts_are_named(copied):
+    shutil.rmtree(copied / "calibration" / "checkpoints")
+    with pytest.raises(InputError, match="is missing"):
+        nadia_jax.load(copied)
+    shutil.rmtree(copied / "likelihood")
+    with pytest.raises(InputError, match="likelihood stage has been deleted"):
+        experiment.train(smoke_config(), copied)
+
+
+def test_a_higher_score_does_not_excuse_too_little_similarity():
+    settings = smoke_config(score={"rouge1": 2.0}, calibration={"similarity_margin": 0.0})
+    judge = Judge(["a b c d"], ["a b c x"], Scorer(settings.score, ShallowParser(), 3), settings)
+    copy, faithful, loose, lost = (judge([o]) for o in ("a b c d", "a b c y", "a b y z", "a x y z"))
+    assert lost.values["score"] > loose.values["score"] > faithful.values["score"]
+    assert faithful.merit > copy.merit > loose.merit > lost.merit

@@ -1,5 +1,7 @@
 """The loop's decisions, on a stage of one weight that counts its steps."""
 
+import threading
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -83,3 +85,14 @@ def test_a_damaged_checkpoint_is_named(run):
             path.write_bytes(b"")
     with pytest.raises(InputError, match="10 cannot be read"):
         loop.train(Counter(), run, 0)
+
+
+def test_saves_leave_no_threads_behind(run):
+    def save(step):
+        writer.save(step, (), weights={"n": jnp.zeros(1)})
+        writer.wait()
+        return threading.active_count()
+
+    with checkpoints.writing(run.checkpoints("count"), 1) as writer:
+        counts = [save(step) for step in range(12)]
+    assert counts[-1] - counts[3] < 4

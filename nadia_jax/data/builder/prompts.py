@@ -21,7 +21,8 @@ Does the second mean the same as the first, with nothing added and nothing lost?
 
 _REFUSAL = re.compile(
     r"\bas an ai\b|\bi(?: can ?not| can't| won't| will not|(?:'m| am) (?:unable|not able) to)"
-    r" (?:help|assist|comply|fulfill?|provide|rewrite|reword|rephrase|paraphrase|do (?:that|this))\b"
+    r" (?:help|assist|comply|fulfill?|provide|rewrite|reword|rephrase|paraphrase"
+    r"|do (?:that|this))\b"
 )
 _ASSENT = r"(?:(?:sure|certainly|of course|okay|ok)[!,.] *)?"
 _PREAMBLE = re.compile(

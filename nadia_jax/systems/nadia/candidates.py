@@ -21,7 +21,7 @@ def with_candidates(
     sources: Sequence[Source],
     *,
     load_weights: Callable[[], Params],
-    step: int,
+    checkpoint: dict[str, Any],
     codec: Codec,
     decoder: Decoder,
     scorer: Scorer,
@@ -40,7 +40,7 @@ def with_candidates(
         batch_size=settings.decoding.batch_size,
     )
     label = {
-        "likelihood_step": step,
+        "checkpoint": checkpoint,
         "sources": files.fingerprint(sentence for sentence, _ in sources),
         "per_source": wanted.per_source,
         "temperature": wanted.temperature,

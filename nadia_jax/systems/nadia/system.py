@@ -49,7 +49,7 @@ class Nadia:
         """Parses what training will read, or finds it parsed."""
         parser = make_parser(config.syntax)
         size = max(config.likelihood.validation_size, config.calibration.validation_size)
-        validation = splits.sample(corpus.validation, size, config.seed)
+        validation = splits.shuffled(corpus.validation, config.seed)[:size]
         return corpus._replace(
             train=parsing.with_trees(corpus.train, parser),
             validation=parsing.with_trees(validation, parser),
@@ -82,7 +82,7 @@ class Nadia:
         config = self._config
         if not self._run.has_checkpoint("likelihood"):
             Planner.create(config.model, corpus.train).save(self._run.path / "model")
-        held_out = splits.sample(corpus.validation, config.likelihood.validation_size, config.seed)
+        held_out = corpus.validation[: config.likelihood.validation_size]
         stage = Likelihood(
             self._planner.network,
             lambda: self._planner.initial_weights(config.seed),
@@ -118,7 +118,8 @@ class Nadia:
         examples = with_candidates(
             [(pair.source, example) for pair, example in self._encode(chosen, "training")],
             load_weights=load_weights,
-            step=step,
+            # Its validation loss tells this model from another that once stood in the folder.
+            checkpoint={"step": step, "merit": self._run.result("likelihood")["best_merit"]},
             codec=codec,
             decoder=decoder,
             scorer=self._scorer,
@@ -126,7 +127,7 @@ class Nadia:
             folder=self._run.path / "candidates",
         )
 
-        held_out = splits.sample(corpus.validation, config.calibration.validation_size, config.seed)
+        held_out = corpus.validation[: config.calibration.validation_size]
         pairs, encoded = zip(*self._encode(held_out, "validation"), strict=True)
         judge = Judge([p.source for p in pairs], [p.target for p in pairs], self._scorer, config)
 
