@@ -1,5 +1,6 @@
 """Pairs from tables: TSV, CSV and JSON Lines."""
 
+import contextlib
 import csv
 import io
 import json
@@ -30,7 +31,15 @@ _SIDES = (
 )
 _LABELS = ("label", "labels", "goldlabel", "isduplicate", "duplicate", "isdup", "isparaphrase")
 _TREES = {"source_tree": "sourcetree", "target_tree": "targettree"}
-_LABEL_VALUES = {"": None, "1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0}
+_LABEL_VALUES: dict[Any, int | None] = {
+    "": None,
+    1: 1,
+    "true": 1,
+    "yes": 1,
+    0: 0,
+    "false": 0,
+    "no": 0,
+}
 _HEADER_WITHIN = 10  # Rows: a title may stand above the header.
 
 NO_TARGET = "\0"  # As `Columns.target`: read sources alone, each as its own target.
@@ -130,6 +139,8 @@ def _find_columns(header: Sequence[str], columns: Columns) -> dict[str, int] | N
 
 def _plain_layout(row: Sequence[str]) -> dict[str, int] | None:
     """Two sentences, with a label before them (BiMPM's Quora), after them or nowhere."""
+    while not row[-1].strip():  # A spreadsheet may end each row with empty cells.
+        row = row[:-1]
     if len(row) in (3, 4) and row[0] in ("0", "1"):
         places = {"label": 0, "source": 1, "target": 2}
     elif len(row) == 3 and row[2] in ("0", "1"):
@@ -202,7 +213,9 @@ def _warn_of_doubts(records: list[Row], name: str, places: dict[str, int], width
 
 def _add(reading: Reading, number: int, fields: dict[str, Any]) -> None:
     given = fields.pop("label", None)
-    label = "" if given is None else str(given).strip().casefold()
+    label: str | float = "" if given is None else str(given).strip().casefold()
+    with contextlib.suppress(ValueError):
+        label = float(label)
     if label not in _LABEL_VALUES:
         reading.reject(number, f"its label {given!r} is not 0 or 1")
     elif not all(value is None or isinstance(value, str) for value in fields.values()):

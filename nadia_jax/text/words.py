@@ -1,6 +1,7 @@
 """Sentences as words."""
 
 import re
+import unicodedata
 
 from nltk.tokenize import NLTKWordTokenizer
 
@@ -19,7 +20,7 @@ def treebank_tokens(sentence: str) -> list[str]:
 
 def words(sentence: str) -> list[str]:
     """Runs of letters and digits, with case folded."""
-    return _WORD.findall(sentence.casefold())
+    return _WORD.findall(unicodedata.normalize("NFC", sentence).casefold())
 
 
 def gist(sentence: str) -> str:

@@ -34,10 +34,11 @@ def sentences(name, **options):
         "My pairs\n\n" + CSV + ",\n\n",
         'Source ; Target\nIs the café open?;Is it "open", the café?\nnull;NA',
         TSV,
+        TSV.replace("\n", "\t\n"),
         "question1\tquestion2\n" + TSV,
         "".join(json.dumps({"target": b, "source": a}) + "\n\n" for a, b in PAIRS),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_file_reads_alike_however_it_was_saved(tmp_path, content):
     assert sentences(write(tmp_path / "pairs", content)) == PAIRS
@@ -82,7 +83,7 @@ def test_bad_json_lines_are_rejected_by_line(tmp_path):
 
 
 def test_columns_can_be_named(tmp_path):
-    name = write(tmp_path / "pairs.csv", "Before,After,Same?\na b,b a,true\n")
+    name = write(tmp_path / "pairs.csv", "Before,After,Same?\na b,b a,1.0E+00\n")
     assert readers.read(name, columns=Columns("before", "after", "same?")).pairs == [
         Pair("a b", "b a", 1)
     ]

@@ -31,7 +31,9 @@ def test_figures_worked_by_hand():
     names = "rouge1_source,rouge2_source,edit_distance,copy_rate,length"
     scores = run(names, ["a b c d"], [["A b x"]])["output"]
     assert [score.value for score in scores.values()] == pytest.approx([4 / 7, 0.4, 3 / 7, 0, 3])
-    assert run("copy_rate", ["It won't."], [["it wo n't"]])["output"]["copy_rate"].value == 1
+    assert (
+        run("copy_rate", ["Zoë won't."], [["zoe\u0308 wo n't"]])["output"]["copy_rate"].value == 1
+    )
 
 
 def test_slots_are_scored_apart_and_averaged():
