@@ -112,7 +112,7 @@ class Calibration(Training):
     label_smoothing: float = _between(0, 0.9, 0.1)
     checkpoint_every: int = _at_least(1, 64)
     validate_every: int = _at_least(1, 64)
-    weight: float = _at_least(0, 0.45)  # The paper's alpha.
+    weight: float = _at_least(0, 0.6)  # The paper's alpha.
     margin: float = _at_least(0, 0.03)  # The paper's lambda_cal.
     length_penalty: float = _at_least(0, 1.0)  # Eq. 2 divides by length to this power.
     start_step: int = _at_least(0, 0)  # The likelihood step to start from; 0 is the best one.
@@ -134,7 +134,7 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Score:
-    """The weights of Eq. 1, and two guards that the paper lacks."""
+    """The weights of Eq. 1, and the guards that the paper lacks."""
 
     sts: float = _at_least(0, 1.0)
     bertscore: float = _at_least(0, 0.333)
@@ -142,6 +142,7 @@ class Score:
     rouge1: float = _at_least(0, 1.0)
     rouge2: float = _at_least(0, 0.0)
     padding: float = _at_least(0, 0.5)  # Charged on words beyond the source's count.
+    dropping: float = _at_least(0, 0.25)  # Charged on words short of the source's count.
     min_similarity: float = _between(-1, 1, 0.7)  # Candidates below it rank below the rest.
     sts_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     bertscore_model: str = "FacebookAI/roberta-base"

@@ -26,7 +26,7 @@ class Measures:
 
 
 def score(measures: Measures, weights: config.Score) -> float:
-    """Eq. 1, less a charge on extra words: they lower ROUGE without making a better paraphrase."""
+    """Eq. 1, less charges on length: adding or dropping words lowers ROUGE and rewords nothing."""
     return (
         weights.sts * measures.sts
         + weights.bertscore * measures.bertscore
@@ -34,6 +34,7 @@ def score(measures: Measures, weights: config.Score) -> float:
         - weights.rouge1 * measures.rouge1
         - weights.rouge2 * measures.rouge2
         - weights.padding * max(measures.length - 1, 0)
+        - weights.dropping * max(1 - measures.length, 0)
     )
 
 

@@ -19,6 +19,11 @@ def test_equation_1():
     assert score(PLAIN, config.Score(rouge2=2.0)) == pytest.approx(score(PLAIN, WEIGHTS) - 0.6)
 
 
+def test_length_is_charged_both_ways():
+    found = [score(changed(length=n), WEIGHTS) - score(PLAIN, WEIGHTS) for n in (0.6, 1.4)]
+    assert found == pytest.approx([-0.1, -0.2])
+
+
 def test_padding_a_copy_does_not_beat_the_copy():
     # A copy with as many new words again has a precision of 1/2, and so an F1 of 2/3.
     copy, padded = changed(rouge1=1.0), changed(rouge1=2 / 3, length=2.0)
