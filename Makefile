@@ -5,7 +5,7 @@ EXTRAS ?= dev
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed-$(EXTRAS)
 
-.PHONY: install test test-one-device test-four-devices lint
+.PHONY: install test test-one-device test-real test-four-devices lint
 
 install: $(INSTALLED)
 
@@ -15,13 +15,16 @@ $(INSTALLED): setup.py constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
 	touch $@
 
-# Side by side, since both spend most of their time in the compiler, on one core.
+# Side by side, since each uses about one core.
 test: install
 	$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync \
-		test-one-device test-four-devices
+		test-one-device test-real test-four-devices
 
 test-one-device: install
-	$(BIN)/pytest --quiet
+	$(BIN)/pytest --quiet -m "not real"
+
+test-real: install
+	$(BIN)/pytest --quiet -m real -p no:cacheprovider
 
 test-four-devices: install
 	JAX_PLATFORMS=cpu XLA_FLAGS=--xla_force_host_platform_device_count=4 \

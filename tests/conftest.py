@@ -6,6 +6,8 @@ import pytest
 
 # Tiny models spend their time in the compiler. Commands inherit the variable.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+# Two test processes share the cores, and PyTorch's threads spin while they wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
@@ -39,6 +41,13 @@ def smoke_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("smoke") / "run"
     experiment.train(helpers.smoke_config(), folder)
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "real_data" in item.fixturenames:
+            item.add_marker("real")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -17,8 +17,6 @@ from nadia_jax.systems.nadia.calibration import Judge
 from nadia_jax.systems.nadia.planner import Planner
 from tests.helpers import read_log, smoke_config
 
-pytestmark = pytest.mark.devices
-
 
 @pytest.fixture
 def copied(smoke_run, tmp_path):
@@ -41,6 +39,7 @@ def test_the_toy_task_is_learned(smoke_run):
     assert {"validation_words", "validation_sts"} <= set(logged)
 
 
+@pytest.mark.devices
 def test_interrupted_equals_unbroken(tmp_path, monkeypatch):
     settings = smoke_config(
         model={"dropout": 0.1}, likelihood={"epochs": 1}, candidates={"sources": 48}
