@@ -76,7 +76,11 @@ def _parse(argv: list[str]) -> list[str]:
 def _flag_advice(error: Exception) -> str:
     if isinstance(error, flags.UnrecognizedFlagError) and error.flagname.startswith("config."):
         return f"--{error.flagname} needs a config to change. Give --config=configs/NAME.py too."
-    return f"{str(error.args[0] if error.args else error).rstrip('. ')}. See --help."
+    message = str(error.args[0] if error.args else error).strip()
+    if "Traceback" in message:  # ml_collections pastes one in, and it ends with the cause.
+        message = message.splitlines()[-1].removeprefix("nadia_jax.errors.InputError: ")
+    message = re.sub(r' Other fields present: "\{.*\}"(?:\\n)?', " ", message)
+    return f"{message.rstrip('. ')}. See --help."
 
 
 def _set_up_logs() -> None:
