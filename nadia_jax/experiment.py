@@ -16,14 +16,14 @@ from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.systems.lstm.dpage import Dpage
 from nadia_jax.systems.lstm.multi_generator import MultiGenerator
 from nadia_jax.systems.lstm.system import PointerBeam, Seq2SeqBeam
-from nadia_jax.systems.nadia.system import Nadia
+from nadia_jax.systems.nadia.variants import VARIANTS
 from nadia_jax.systems.parser.system import ParserSystem
 from nadia_jax.systems.system import System
 from nadia_jax.text.style import Style
 from nadia_jax.training import loop
 
 SYSTEMS: dict[str, type[System]] = {
-    "nadia": Nadia,
+    **VARIANTS,
     "multi_generator": MultiGenerator,
     "seq2seq_beam": Seq2SeqBeam,
     "pointer_beam": PointerBeam,

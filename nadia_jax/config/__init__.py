@@ -14,11 +14,11 @@ from ml_collections import ConfigDict
 from nadia_jax.config.common import AUTO, Columns, Data, Decoding, Evaluation, Syntax, Training
 from nadia_jax.config.fields import between, flatten, one_of, updated
 from nadia_jax.config.lstm import Discriminator, Lstm, ParaphraseDiscriminator, SelfCritical
-from nadia_jax.config.nadia import Calibration, Candidates, Model, Parser, Score, Scratch
+from nadia_jax.config.nadia import ROWS, Calibration, Candidates, Model, Parser, Score, Scratch
 from nadia_jax.errors import InputError
 
 # The rows of each paper's table, with its own system first.
-NADIA = ("nadia",)
+NADIA = tuple(ROWS)
 MULTI_GENERATOR = ("multi_generator", "seq2seq_beam", "pointer_beam", "dpage")
 _ONE_VOICE = ("seq2seq_beam", "pointer_beam")  # Only a search gives them several outputs.
 
@@ -66,6 +66,7 @@ def for_system(name: str, known: Sequence[str] = (*NADIA, *MULTI_GENERATOR)) -> 
     """`base`, with the settings of a system's paper."""
     c = base()
     c.system = variant(name, *known)
+    c.update(ROWS.get(name, {}))
     if name in MULTI_GENERATOR:
         c.decoding.method = "beam" if name in _ONE_VOICE else "greedy"
         _for_lstms(c)

@@ -1,10 +1,14 @@
 """The settings of NADIA, its baselines and its parser."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from nadia_jax.config.common import Training
 from nadia_jax.config.fields import at_least, between, pattern, positive
 from nadia_jax.errors import InputError
+
+# The rows of the paper's table, each with the settings in which it differs from the defaults.
+ROWS: dict[str, dict[str, Any]] = {"nadia": {}}
 
 
 @dataclass(frozen=True)
