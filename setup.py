@@ -21,7 +21,14 @@ setup(
         "nadia_jax.launch": "launch",
         "nadia_jax.configs": "configs",
     },
-    package_data={"nadia_jax": ["py.typed", "data/sample/*", "syntax/english/*"]},
+    package_data={
+        "nadia_jax": [
+            "py.typed",
+            "data/sample/*",
+            "evaluation/report/templates/*",
+            "syntax/english/*",
+        ]
+    },
     entry_points={"console_scripts": ["nadia = nadia_jax.launch.__main__:main"]},
     install_requires=[
         "absl-py>=2.1",
@@ -34,6 +41,7 @@ setup(
         "huggingface-hub>=1.0",
         "importlib-resources>=6",  # TFDS imports it without declaring it.
         "jax>=0.10.2",
+        "jinja2>=3.1",
         "loky>=3.4",
         "markdown-it-py>=3.0",
         "ml-collections>=1.1",

@@ -1,19 +1,24 @@
 """Scores any system's outputs. It sees only strings, so the baseline rows go through it too."""
 
+import copy
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from tabulate import tabulate
 
 from nadia_jax.errors import InputError
+from nadia_jax.evaluation import bootstrap
+from nadia_jax.evaluation.bootstrap import Difference
+from nadia_jax.evaluation.measurements import Measurements
 from nadia_jax.metrics.overlap import without
-from nadia_jax.metrics.registry import Case, Metric
-from nadia_jax.runtime import hosts
+from nadia_jax.metrics.registry import Metric
 from nadia_jax.runtime.progress import log
+from nadia_jax.text.words import gist
 
-RESAMPLES = 1000
+COPY, REFERENCE = "copy", "reference"  # The rows that the evaluator adds.
 
 
 class Score(NamedTuple):
@@ -24,12 +29,13 @@ class Score(NamedTuple):
 
 
 Table = dict[str, dict[str, Score]]  # By row, then by metric.
+Outputs = Sequence[Sequence[str]]  # By source, then by slot.
 
 
 def evaluate(
     metrics: Sequence[Metric],
     sources: Sequence[str],
-    outputs: Sequence[Sequence[str]],
+    outputs: Outputs,
     references: Sequence[str] | None = None,
 ) -> Table:
     """Scores `outputs[source][slot]`, the sources as their own outputs, and the references."""
@@ -39,62 +45,147 @@ def evaluate(
 def compare(
     metrics: Sequence[Metric],
     sources: Sequence[str],
-    systems: Mapping[str, Sequence[Sequence[str]]],
+    systems: Mapping[str, Outputs],
     references: Sequence[str] | None = None,
 ) -> Table:
     """As `evaluate`, with a row for the outputs of each of `systems`."""
-    for name, given in (*(("outputs", o) for o in systems.values()), ("references", references)):
-        if given is not None and len(given) != len(sources):
-            raise InputError(f"There are {len(sources)} sources and {len(given)} {name}.")
-    rows: dict[str, Sequence[Sequence[str]]] = {
-        **{name: list(zip(*outputs, strict=True)) for name, outputs in systems.items()},
-        "copy": [sources],
-    }
-    if references is not None:
-        rows["reference"] = [references]
-    elif lacking := [metric.name for metric in metrics if "reference" in metric.against]:
-        raise InputError(f"{lacking[0]} needs references. Give --references, or leave it out.")
-
-    texts = [text for slots in rows.values() for slot in slots for text in slot]
-    cases = [
-        Case(source, references and references[i], without([s[i] for s in slots], slot))  # type: ignore[arg-type]
-        for slots in rows.values()
-        for slot in range(len(slots))
-        for i, source in enumerate(sources)
-    ]
-    table: Table = {row: {} for row in rows}
-    for metric in metrics:
-        log.info("Measuring %s.", metric.name)
-        # In one call, so that no text is embedded or parsed twice.
-        statistics = _statistics(metric, list(zip(texts, map(metric.other, cases), strict=True)))
-        measured = iter(np.split(statistics, len(texts) // len(sources)))
-        for row, slots in rows.items():
-            table[row][metric.name] = _score(metric, [next(measured) for _ in slots])
-    return table
+    return Comparison(metrics, sources, {k: [v] for k, v in systems.items()}, references).scores()
 
 
-def _statistics(metric: Metric, pairs: Sequence[tuple[str, Any]]) -> np.ndarray:
-    def measure(own: Sequence[tuple[str, Any]]) -> list[Any]:
-        return metric.statistics([text for text, _ in own], [other for _, other in own]).tolist()
+class Comparison:
+    """Measures every output once. Scores, tests and subsets are then only arithmetic.
 
-    return np.array(hosts.divided(measure, pairs))
+    A system has outputs for each of its seeds. Each slot of each seed is scored as a corpus of its
+    own, and the scores are averaged. `kept` is a folder for `Measurements`.
+    """
+
+    def __init__(
+        self,
+        metrics: Sequence[Metric],
+        sources: Sequence[str],
+        systems: Mapping[str, Sequence[Outputs]],
+        references: Sequence[str] | None = None,
+        kept: Path | None = None,
+    ) -> None:
+        _check(metrics, sources, systems, references)
+        rows = {**systems, COPY: [[[source] for source in sources]]}
+        if references is not None:
+            rows[REFERENCE] = [[[reference] for reference in references]]
+        self.sources, self._metrics = list(sources), metrics
+        self._shapes = {row: (len(seeds), len(seeds[0][0])) for row, seeds in rows.items()}
+        self._estimates: dict[tuple[str, str], bootstrap.Estimate] = {}
+
+        slots = [
+            (row, seed, slot)
+            for row, seeds in rows.items()
+            for seed in seeds
+            for slot in range(len(seed[0]))
+        ]
+        self._rows = np.array([row for row, _, _ in slots], object)
+        texts = [group[slot] for _, seed, slot in slots for group in seed]
+        others: dict[str, list[Any]] = {
+            "source": self.sources * len(slots),
+            "reference": list(references or ()) * len(slots),
+            "siblings": [without(group, slot) for _, seed, slot in slots for group in seed],
+        }
+        measurements = Measurements(kept)
+        # By metric, for each of its measures: [slots of all rows, sources, ...].
+        self._statistics: dict[str, list[np.ndarray]] = {}
+        for metric in metrics:
+            log.info("Measuring %s.", metric.name)
+            # All rows in one call, so that no text is embedded or parsed twice.
+            found = [measurements.take(m, texts, others[m.against]) for m in metric.measures]
+            self._statistics[metric.name] = [np.stack(np.split(f, len(slots))) for f in found]
+
+    def scores(self) -> Table:
+        def score(row: str, metric: Metric) -> Score:
+            (seeds, slots), estimate = self._shapes[row], self._estimate(row, metric)
+            facts = [f"sources:{len(self.sources)}", f"outputs:{slots}"]
+            facts += [f"seeds:{seeds}"] * (seeds > 1) + [f"bootstrap:{bootstrap.RESAMPLES}"]
+            return Score(estimate.value, *estimate.interval(), "|".join([metric.signature, *facts]))
+
+        return {row: {m.name: score(row, m) for m in self._metrics} for row in self._shapes}
+
+    def differences(self, baseline: str) -> dict[str, dict[str, Difference]]:
+        """Each other system's scores less those of the row `baseline`, with paired tests."""
+        return {
+            row: {
+                m.name: bootstrap.difference(self._estimate(row, m), self._estimate(baseline, m))
+                for m in self._metrics
+            }
+            for row in self._shapes
+            if row not in (baseline, COPY, REFERENCE)
+        }
+
+    def by_seed(self) -> dict[str, dict[str, list[float]]]:
+        """Each seed's own score, for the rows that have several."""
+
+        def values(row: str, metric: Metric, seeds: int) -> list[float]:
+            return [_mean(metric, slots) for slots in np.split(self._slots(row, metric), seeds)]
+
+        return {
+            row: {m.name: values(row, m, seeds) for m in self._metrics}
+            for row, (seeds, _) in self._shapes.items()
+            if seeds > 1
+        }
+
+    def by_exposure(self, training: Collection[str]) -> dict[str, Self]:
+        """The `seen` and the `unseen` sources, where there are any. Case and marks aside."""
+        known = set(map(gist, training))
+        seen = np.array([gist(source) in known for source in self.sources])
+        parts = {"seen": np.flatnonzero(seen), "unseen": np.flatnonzero(~seen)}
+        return {name: self._among(chosen) for name, chosen in parts.items() if len(chosen)}
+
+    def _among(self, chosen: np.ndarray) -> Self:
+        if len(chosen) == len(self.sources):
+            return self
+        part = copy.copy(self)
+        part.sources, part._estimates = [self.sources[i] for i in chosen], {}
+        part._statistics = {k: [s[:, chosen] for s in v] for k, v in self._statistics.items()}
+        return part
+
+    def _slots(self, row: str, metric: Metric) -> np.ndarray:
+        """[The row's slots, sources, ...]."""
+        own = (statistics[self._rows == row] for statistics in self._statistics[metric.name])
+        return np.stack([metric.combine(*slot) for slot in zip(*own, strict=True)])
+
+    def _estimate(self, row: str, metric: Metric) -> bootstrap.Estimate:
+        if (row, metric.name) not in self._estimates:
+            slots = self._slots(row, metric)
+            self._estimates[row, metric.name] = bootstrap.estimate(
+                lambda chosen: _mean(metric, slots.take(chosen, axis=1)), len(self.sources)
+            )
+        return self._estimates[row, metric.name]
 
 
-def _score(metric: Metric, slots: Sequence[np.ndarray]) -> Score:
-    """Each output slot is scored as a corpus of its own, and the slots are averaged."""
+def _mean(metric: Metric, slots: np.ndarray) -> float:
+    defined = [score for score in map(metric.aggregate, slots) if not math.isnan(score)]
+    return float(sum(defined) / len(defined)) if defined else math.nan
 
-    def value(chosen: np.ndarray) -> float:
-        found = [metric.aggregate(statistics[chosen]) for statistics in slots]
-        defined = [score for score in found if not math.isnan(score)]
-        return float(np.mean(defined)) if defined else math.nan
 
-    count = len(slots[0])
-    rng = np.random.default_rng(0)  # Every row and metric gets the same resamples.
-    resampled = [value(rng.integers(count, size=count)) for _ in range(RESAMPLES)]
-    defined = [score for score in resampled if not math.isnan(score)] or [math.nan]
-    low, high = np.percentile(defined, [2.5, 97.5]).tolist()
-    signature = f"{metric.signature}|sources:{count}|outputs:{len(slots)}|bootstrap:{RESAMPLES}"
-    return Score(value(np.arange(count)), low, high, signature)
+def _check(
+    metrics: Sequence[Metric],
+    sources: Sequence[str],
+    systems: Mapping[str, Sequence[Outputs]],
+    references: Sequence[str] | None,
+) -> None:
+    if not sources:
+        raise InputError("There are no sources to score.")
+    if references is None:
+        for metric in metrics:
+            if any(measure.against == "reference" for measure in metric.measures):
+                advice = "Give --references, or leave it out."
+                raise InputError(f"{metric.name} needs references. {advice}")
+    elif len(references) != len(sources):
+        raise InputError(f"There are {len(sources)} sources and {len(references)} references.")
+    for name, seeds in systems.items():
+        if name in (COPY, REFERENCE):
+            raise InputError(f"The evaluator has its own row named {name!r}. Choose another name.")
+        if counts := {len(outputs) for outputs in seeds} - {len(sources)}:
+            raise InputError(f"There are {len(sources)} sources and {min(counts)} outputs: {name}.")
+        groups = [group for outputs in seeds for group in outputs]
+        if len(set(map(len, groups))) != 1 or not groups[0] or isinstance(groups[0], str):
+            raise InputError(f"{name} needs a list of outputs for each source, all of one length.")
 
 
 def to_json(table: Table) -> dict[str, dict[str, Mapping[str, object]]]:
@@ -105,14 +196,18 @@ def to_json(table: Table) -> dict[str, dict[str, Mapping[str, object]]]:
     return {row: {name: stored(s) for name, s in scores.items()} for row, scores in table.items()}
 
 
+def digits(metric: str) -> int:
+    """After the point: fewer for the metrics that do not run from 0 to 1."""
+    return 2 if metric.startswith(("bleu", "self_bleu", "ibleu", "meteor", "length")) else 3
+
+
 def to_text(table: Table, *, brief: bool = False) -> str:
     """A line for each metric and a column for each row. `brief` omits intervals and signatures."""
 
     def cell(name: str, score: Score) -> str:
         if math.isnan(score.value):
             return "undefined"
-        digits = 2 if "bleu" in name or name in ("meteor", "length") else 3
-        value, low, high = (f"{number:.{digits}f}" for number in score[:3])
+        value, low, high = (f"{number:.{digits(name)}f}" for number in score[:3])
         return value if brief else f"{value} [{low}, {high}]"
 
     first = next(iter(table.values()))

@@ -33,6 +33,9 @@ class BertScore:
         scores = encoder.compare(outputs, others, self._embed, _greedy_f1, "BERTScore")
         return (scores - self._baseline) / (1 - self._baseline)
 
+    def unrescaled(self, scores: np.ndarray) -> np.ndarray:
+        return scores * (1 - self._baseline) + self._baseline
+
     @functools.cached_property
     def _encoder(self) -> encoder.Encoder:
         return encoder.Encoder(self._name, self._layer)

@@ -10,6 +10,8 @@ from rouge_score import rouge_scorer
 
 from nadia_jax.text.words import gist, words
 
+NOVELTY = f"sacrebleu:{sacrebleu.__version__}|sentence|case:lc|eff:yes|tok:13a|smooth:exp"
+
 
 class Bleu:
     """sacreBLEU's corpus score in two steps, so that sentences can be resampled between them."""
@@ -71,6 +73,14 @@ def without(outputs: Sequence[str], index: int) -> list[str]:
 def commonest_opening(texts: Sequence[str]) -> float:
     """The share that open with the commonest first word. A fixed opening is cheap diversity."""
     return max(Counter(tuple(words(text)[:1]) for text in texts).values()) / len(texts)
+
+
+def novelty(outputs: Sequence[str], others: Sequence[str]) -> np.ndarray:
+    """1 less sentence BLEU, from 0 to 1. An output without words says nothing new, and gets 0."""
+    bleu = sacrebleu.BLEU(lowercase=True, effective_order=True)
+    pairs = zip(outputs, others, strict=True)
+    scores = np.array([bleu.sentence_score(a, [b]).score if words(a) else 100 for a, b in pairs])
+    return np.maximum(1 - scores / 100, 0)
 
 
 def rouge(outputs: Sequence[str], others: Sequence[str], order: int) -> np.ndarray:

@@ -1,0 +1,72 @@
+"""A comparison of systems, as a page to read and as tables to paste."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from nadia_jax.evaluation.report import markup, page
+from nadia_jax.evaluation.report.findings import Findings, Run, find
+from nadia_jax.metrics.registry import Metric
+from nadia_jax.runtime import files, hosts
+
+__all__ = ["Findings", "Run", "write_report"]
+
+TITLE = "Paraphrase evaluation"
+
+
+def write_report(
+    folder: Path,
+    rows: Mapping[str, Sequence[Run]],
+    metrics: Sequence[Metric],
+    sources: Sequence[str],
+    references: Sequence[str] | None = None,
+    *,
+    training: Collection[str] | None = None,
+    paper: str = "",
+    corpus: str = "",
+    baseline: str = "",
+    title: str = TITLE,
+    notes: Sequence[str] = (),
+) -> Findings:
+    """Scores `rows` beside the copy and reference rows, and writes the report. Every host calls it.
+
+    Args:
+        folder: Gets `report.html`, `report.md`, `report.tex`, `report.json` and, if the metrics
+            allow, `tradeoff.svg`. Its `statistics/` keeps what was measured of each sentence, so
+            a later call measures only the texts and metrics that are new.
+        rows: By name, in the table's order, a `Run(outputs, plans, workdir)` for each seed.
+        metrics: From `metrics.registry.make_metrics`. The plot sets `bleu_source` against `sts`.
+        sources: What every row paraphrased.
+        references: One for each source.
+        training: The sentences trained on, sources and targets alike. With them, seen and unseen
+            sources are also scored apart.
+        paper: With `corpus`, whose figures stand beside the rows that have a variant's name:
+            `nadia` on `paranmt_small` or `diverse_quora`, or `multi_generator` on `quora` or
+            `twitter`. Leave both empty for none.
+        baseline: The row that the others are tested against. The default is the first. All are
+            tested against the references too.
+        title: Plain text, for the top of the report.
+        notes: Plain paragraphs to follow it, such as the data and the budget.
+
+    Returns:
+        What the report shows. Its `scores` are a table for `evaluator.to_text` and `to_json`.
+    """
+    found = find(
+        rows,
+        metrics,
+        sources,
+        references,
+        training=training,
+        paper=paper,
+        corpus=corpus,
+        baseline=baseline,
+        kept=folder / "statistics",
+    )
+
+    def write() -> None:
+        files.write_json(folder / "report.json", found.to_json())
+        files.write_text(folder / "report.md", markup.to_markdown(found, title, notes))
+        files.write_text(folder / "report.tex", markup.to_latex(found))
+        files.write_text(folder / "report.html", page.to_html(found, title, notes))
+
+    hosts.first(write)
+    return found

@@ -1,0 +1,66 @@
+"""The report's tables as Markdown and as LaTeX."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from nadia_jax.evaluation.report import tables
+from nadia_jax.evaluation.report.findings import Findings
+from nadia_jax.evaluation.report.tables import Cell, Grid
+
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {mark: f"{{{mark}}}" for mark in "[]*`"}  # After a line's end or a ?, each is a command.
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "±": r"$\pm$"}
+)
+# Brackets make a link only before ( or :, and an underscore does nothing inside a word.
+_MARKDOWN = re.compile(r"[\\`*<>|&~$#]|(?<=\])[(:\[]|(?<![^\W_])_|_(?![^\W_])|^[-+=]+(?= |$)")
+
+
+def to_markdown(found: Findings, title: str, notes: Sequence[str]) -> str:
+    blocks = [f"# {_markdown(title)}", *map(_markdown, notes)]
+    for grid in tables.grids(found):
+        header, *lines = _texts(grid, _markdown, "**{}**", "{} {}")
+        rows = [header, ["---"] * len(header), *lines]
+        table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        blocks += [f"## {_markdown(grid.title)}", _markdown(grid.note), table]
+    signed = (f"- {name}: {_markdown(text)}" for name, text in tables.signatures(found).items())
+    return "\n\n".join([*blocks, "## Signatures", "\n".join(signed)]) + "\n"
+
+
+def to_latex(found: Findings) -> str:
+    blocks = [r"% Needs \usepackage{adjustbox, booktabs}."]
+    for grid in tables.grids(found):
+        texts = _texts(grid, _latex, r"\textbf{{{}}}", r"{} {{\scriptsize {}}}")
+        header, *rows = (" & ".join(row) + r" \\" for row in texts)
+        lines = [
+            r"\begin{table*}",
+            r"\centering",
+            r"\begin{adjustbox}{max width=\linewidth}",
+            rf"\begin{{tabular}}{{l{'r' * len(grid.columns)}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\end{tabular}",
+            r"\end{adjustbox}",
+            rf"\caption{{{_latex(grid.title)}. {_latex(grid.note)}}}",
+            r"\end{table*}",
+        ]
+        blocks.append("\n".join(lines))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _texts(grid: Grid, escape: Callable[[str], str], bold: str, detailed: str) -> list[list[str]]:
+    def text(cell: Cell) -> str:
+        main = bold.format(escape(cell.text)) if cell.strong else escape(cell.text)
+        return detailed.format(main, escape(cell.detail)) if cell.detail else main
+
+    lines = ([escape(line.name), *map(text, line.cells)] for line in grid.lines)
+    return [["row", *map(escape, grid.columns)], *lines]
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _latex(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)
