@@ -68,7 +68,13 @@ setup(
     extras_require={
         "bllip": ["bllipparser>=2021.11.7"],
         "openai": ["openai>=1.60"],
-        "bench": ["scikit-learn>=1.4"],
+        "bench": [
+            "bert-score>=0.3.13",
+            "bllipparser>=2021.11.7",
+            "ctranslate2>=4.5",
+            "scikit-learn>=1.4",
+            "zss>=1.2",
+        ],
         "cuda": ["jax[cuda12]"],
         "tpu": ["jax[tpu]"],
         "dev": [

@@ -1,46 +1,83 @@
 """Items a second, ours beside each peer's, in turns on the same cores or card.
 
-python benchmarks/run.py [--multi_generator=runs/multi] [--jobs=a,b] [--json=FILE]
+python benchmarks/run.py [--model=runs/demo] [--data=CORPUS] [--jobs=a,b] [--json=FILE]
 """
 
+import functools
+import os
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from absl import flags
-from speed import lstm_jobs, timing
+from speed import lstm_jobs, nadia_jobs, peak, score_job, timing
+from speed.subject import RANDOM, Subject
 
 from nadia_jax import cli
 from nadia_jax.errors import InputError
 from nadia_jax.runtime import files
+from nadia_jax.runtime.progress import log
 
-JOBS = {"lstm_likelihood": "likelihood", "self_critical": "self_critical"}
+DEMO = "runs/demo"
+LSTM_JOBS = {"lstm_likelihood": "likelihood", "self_critical": "self_critical"}
 
-NAMES = flags.DEFINE_list("jobs", list(JOBS), "The jobs to time.")
-RUN = flags.DEFINE_string(
-    "multi_generator",
-    None,
-    "A finished run. The default is random weights and the packaged sample.",
+NAMES = flags.DEFINE_list("jobs", None, "The default is all, or those of --multi_generator alone.")
+MODEL = flags.DEFINE_string(
+    "model", None, f"A run of NADIA ({DEMO}), or '{RANDOM}' for bart-base's shapes with no network."
 )
-STEPS = flags.DEFINE_integer("steps", 16, "Steps in a round.", lower_bound=1)
+DATA = flags.DEFINE_string("data", "", "As config.data.train. The default is the run's own.")
+RUN = flags.DEFINE_string(
+    "multi_generator", None, "A finished run. The default is random weights and the sample."
+)
+PRECISION = flags.DEFINE_enum("precision", "float32", ["float32", "bfloat16"], "Of training NADIA.")
+STEPS = flags.DEFINE_integer("steps", 4, "Training steps in a round.", lower_bound=1)
+SOURCES = flags.DEFINE_integer("sources", 64, "Decoded or scored in a round.", lower_bound=1)
 ROUNDS = flags.DEFINE_integer("rounds", 5, "Timed rounds for each system.", lower_bound=1)
 JSON = flags.DEFINE_string("json", None, "Write the median items a second here.")
 
 
 def main(_: list[str]) -> None:
-    if unknown := [name for name in NAMES.value if name not in JOBS]:
-        raise InputError(f"There is no job {unknown[0]!r}. Choose from {', '.join(JOBS)}.")
+    # The systems' processes share a card, so none may take all of its memory.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if JSON.value:
         files.check_output(JSON.value, ())
-    with lstm_jobs.system(RUN.value) as (system, corpus):
-        speeds = {
-            name: timing.in_turns(
-                lstm_jobs.job(system, corpus, JOBS[name], STEPS.value), ROUNDS.value
-            )
-            for name in NAMES.value
-        }
-    print(timing.to_text(speeds))
-    if JSON.value:
-        medians = {job: {k: s.median for k, s in row.items()} for job, row in speeds.items()}
-        files.write_json(Path(JSON.value), medians)
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs = _jobs(Path(scratch))
+        names = NAMES.value or list(LSTM_JOBS if RUN.value and not MODEL.value else jobs)
+        if unknown := [name for name in names if name not in jobs]:
+            raise InputError(f"There is no job {unknown[0]!r}. Choose from {', '.join(jobs)}.")
+        peaks = {kind: peak.gflops(kind) for kind in {"float32", PRECISION.value}}
+        print("Peak GFLOPS:", ", ".join(f"{most:.0f} in {kind}" for kind, most in peaks.items()))
+        medians = {}
+        for name in names:
+            speeds = timing.in_turns(jobs[name](), ROUNDS.value)
+            most = peaks[PRECISION.value if name in ("train", "calibrate") else "float32"]
+            print(f"\n{timing.to_text(name, speeds, most)}", flush=True)
+            medians[name] = {system: speed.median for system, speed in speeds.items()}
+            if JSON.value:
+                files.write_json(Path(JSON.value), medians)
+
+
+def _jobs(scratch: Path) -> dict[str, Callable[[], timing.Job]]:
+    @functools.cache
+    def subject() -> Subject:
+        model = MODEL.value or DEMO
+        if not MODEL.value and not Path(DEMO).exists():
+            log.warning("There is no %s, so the weights are random. Run: make demo", DEMO)
+            model = RANDOM
+        return Subject(model, DATA.value, PRECISION.value, scratch)
+
+    return {
+        "train": lambda: nadia_jobs.train(subject(), STEPS.value),
+        "calibrate": lambda: nadia_jobs.calibrate(subject(), STEPS.value),
+        "beam": lambda: nadia_jobs.beam(subject(), SOURCES.value),
+        "sample": lambda: nadia_jobs.sample(subject(), SOURCES.value),
+        "score": lambda: score_job.score(subject(), SOURCES.value),
+        **{
+            name: functools.partial(lstm_jobs.job, RUN.value, stage, STEPS.value)
+            for name, stage in LSTM_JOBS.items()
+        },
+    }
 
 
 if __name__ == "__main__":

@@ -12,17 +12,21 @@ from nadia_jax.metrics import encoder
 _KNOWN = {"roberta-base": (10, 0.81446), "roberta-large": (17, 0.83123)}
 
 
+def layer_and_baseline(name: str) -> tuple[int, float]:
+    known = _KNOWN.get(name.rstrip("/").rsplit("/", 1)[-1])
+    if known is None:
+        raise InputError(
+            f"BERTScore's layer and baseline for {name!r} are not known. "
+            f"Use {' or '.join(_KNOWN)}, or a folder with that name."
+        )
+    return known
+
+
 class BertScore:
     """F1 without idf weights, rescaled so that unrelated sentences get about 0."""
 
     def __init__(self, name: str) -> None:
-        known = _KNOWN.get(name.rstrip("/").rsplit("/", 1)[-1])
-        if known is None:
-            raise InputError(
-                f"BERTScore's layer and baseline for {name!r} are not known. "
-                f"Use {' or '.join(_KNOWN)}, or a folder with that name."
-            )
-        self._name, (self._layer, self._baseline) = name, known
+        self._name, (self._layer, self._baseline) = name, layer_and_baseline(name)
         self.signature = f"{name}|layer:{self._layer}|idf:no|baseline:{self._baseline}"
 
     def check(self) -> None:

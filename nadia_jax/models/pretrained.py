@@ -117,6 +117,7 @@ def write(folder: Path, config: BartConfig, params: Params, token_ids: Mapping[s
         "d_model": config.encoder.width,
         "scale_embedding": config.scale_embedding,
         "forced_eos_token_id": None,
+        "normalize_before": False,  # transformers ignores it, and CTranslate2's converter needs it.
         **dict.fromkeys(("dropout", "attention_dropout", "activation_dropout"), config.dropout),
         **token_ids,
     }

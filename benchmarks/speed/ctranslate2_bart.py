@@ -1,0 +1,51 @@
+"""Decoding by CTranslate2."""
+
+import json
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import ctranslate2
+
+from nadia_jax import config
+from speed.timing import Round
+
+Ids = tuple[int, ...]
+
+
+def convert(export: Path) -> Path:
+    """Once for an export, and in the caller's process, whose memory is not measured."""
+    folder = export.with_name("ctranslate2")
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=export.parent) as scratch:
+            converter = ctranslate2.converters.TransformersConverter(str(export))
+            Path(converter.convert(f"{scratch}/model")).rename(folder)
+    return folder
+
+
+def decoding(
+    folder: Path, kind: str, limit: int, sources: Sequence[Ids], options: config.Decoding, n: int
+) -> Round:
+    """`kind` is the type that it computes in, and `limit` the most tokens of an output."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    translator = ctranslate2.Translator(str(folder), "auto", compute_type=kind, intra_threads=cores)
+    tokens = json.loads((folder / "shared_vocabulary.json").read_bytes())
+    ids = {token: index for index, token in enumerate(tokens)}
+    search: dict[str, float] = {"beam_size": options.beam_size}
+    if options.method == "sample":
+        search = {"beam_size": 1, "sampling_topk": 0, "sampling_topp": options.top_p}
+        search["sampling_temperature"] = options.temperature
+
+    def run() -> list[list[Ids]]:
+        results = translator.translate_batch(
+            [[tokens[index] for index in source] for source in sources],
+            max_batch_size=options.batch_size,
+            max_decoding_length=limit,
+            num_hypotheses=n,
+            return_end_token=True,
+            **search,
+        )
+        return [[tuple(map(ids.__getitem__, h)) for h in result.hypotheses] for result in results]
+
+    return run

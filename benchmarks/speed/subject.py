@@ -1,0 +1,89 @@
+"""The model and the pairs that NADIA's jobs are timed on."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+import jax
+
+from nadia_jax import config, trained
+from nadia_jax.data import corpus, parsing, splits
+from nadia_jax.data.batches import Example
+from nadia_jax.data.pairs import Pair
+from nadia_jax.errors import InputError
+from nadia_jax.models import pretrained
+from nadia_jax.models.bart import BartConfig
+from nadia_jax.models.network import Params
+from nadia_jax.models.transformer import Sizes
+from nadia_jax.runtime import parallel
+from nadia_jax.runtime.run_folder import RunFolder
+from nadia_jax.syntax import make_parser
+from nadia_jax.systems.nadia import export
+from nadia_jax.systems.nadia.planner import Planner
+from nadia_jax.text import plans, trees
+from nadia_jax.text.subwords import Subwords
+
+RANDOM = "random"
+_STACK = Sizes(layers=6, width=768, heads=12, hidden=3072)
+_BART_BASE = BartConfig(50265, 1024, _STACK, _STACK, start_id=2)
+_MOST_PAIRS = 4000
+
+
+class Subject:
+    """Every system reads its weights from one export, in `folder`."""
+
+    def __init__(self, model: str, data: str, precision: str, scratch: Path) -> None:
+        self.folder = scratch / "export"
+        own = _without_downloads() if model == RANDOM else RunFolder(model).config()
+        if own.system != "nadia":
+            raise InputError(f"{model} is a run of {own.system}. Give a run of nadia.")
+        changes = {stage: {"precision": precision} for stage in ("likelihood", "calibration")}
+        self.config = config.updated(own, changes, "config")
+        pairs = corpus.load(config.Data(train=data) if data else own.data, own.seed).train
+        pairs = splits.shuffled(pairs, 0)[:_MOST_PAIRS]
+        self._pairs = parsing.with_trees(pairs, make_parser(own.syntax))
+        if model == RANDOM:
+            _export_random(self._pairs, own, self.folder)
+        else:
+            trained.export(model, self.folder)
+        self.planner = load_planner(self.folder, own)
+
+    @functools.cached_property
+    def examples(self) -> list[tuple[str, Example]]:
+        """Sentences with their token ids, in a seeded order."""
+        codec, found = self.planner.codec, []
+        for pair in self._pairs:
+            source = codec.source(pair.source, trees.read(pair.source_tree))
+            target = codec.target(pair.target, trees.read(pair.target_tree))
+            if source and target:
+                found.append((pair.source, Example(source, (target,))))
+        return found
+
+    def flops(self, source_tokens: int, target_tokens: int) -> float:
+        """Of one forward pass's multiplications by weights."""
+        each = {"source": 0, "target": 0}
+        for name, weight in self.planner.network.shapes.items():
+            if name.endswith("/kernel") or name == "tokens/embedding":
+                reads_source = ("encoder/", "cross_attention/key", "cross_attention/value")
+                each["source" if any(map(name.count, reads_source)) else "target"] += weight.size
+        return 2.0 * (each["source"] * source_tokens + each["target"] * target_tokens)
+
+
+def load_planner(folder: Path, settings: config.Config) -> Planner:
+    return Planner.load(folder / "nadia", settings.model)
+
+
+def load_weights(folder: Path, planner: Planner) -> Params:
+    return parallel.replicate(pretrained.read_weights(folder, planner.network.shapes))
+
+
+def _without_downloads() -> config.Config:
+    return config.validate({"data": {"train": "sample:"}, "syntax": {"parser": "shallow"}})
+
+
+def _export_random(pairs: Sequence[Pair], settings: config.Config, folder: Path) -> None:
+    """bart-base's shapes. Its outputs seldom end, so it decodes to the length limit."""
+    subwords = Subwords.learn((text for p in pairs for text in (p.source, p.target)), 8000)
+    parsed = (trees.read(tree) for p in pairs for tree in (p.source_tree, p.target_tree))
+    planner = Planner(_BART_BASE, subwords, plans.inventory(parsed), settings.model)
+    export.write(folder, planner, planner.network.init(jax.random.key(0)), settings.decoding)
