@@ -16,6 +16,7 @@ from flax import struct
 PyTree = Any
 Array = Any  # NumPy's while a batch is made on the host, and JAX's once it is on a device.
 Ids = tuple[int, ...]  # One unpadded sequence, on the host.
+ENDED = -1  # Fed to a step in place of a token, where nothing will read the result.
 
 
 class Tokens(struct.PyTreeNode):

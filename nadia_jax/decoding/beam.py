@@ -27,7 +27,8 @@ def beam_search(task: Task, length_penalty: float = 1.0) -> Decoded:
     batch, width = task.shape
 
     def extend(carry: _Carry) -> _Carry:
-        log_probs, state = task.advance(carry.state, carry.tokens, carry.position)
+        going = jnp.isfinite(carry.totals) & ~carry.done[:, None]
+        log_probs, state = task.advance(carry.state, carry.tokens, carry.position, going)
         length = carry.position + 1
         penalty = length.astype(jnp.float32) ** length_penalty
 

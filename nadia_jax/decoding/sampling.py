@@ -82,7 +82,7 @@ def _draw(key: jax.Array, blocks: jax.Array) -> jax.Array:
 def _unroll(task: Task, choose: Callable[[jax.Array, jax.Array], jax.Array]) -> Decoded:
     def extend(carry: _Carry) -> _Carry:
         position, state, (tokens, lengths, scores), done = carry
-        log_probs, state = task.advance(state, tokens, position)
+        log_probs, state = task.advance(state, tokens, position, ~done)
         chosen = choose(log_probs, position)
         gained = jnp.take_along_axis(log_probs, chosen[..., None], axis=-1)[..., 0]
         decoded = Decoded(

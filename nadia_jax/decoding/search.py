@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from nadia_jax.seq2seq import PyTree
+from nadia_jax.seq2seq import ENDED, PyTree
 
 # (state, last tokens [B, N], position) -> (log-probabilities [B, N, V], state)
 Step = Callable[[PyTree, jax.Array, jax.Array], tuple[jax.Array, PyTree]]
@@ -33,14 +33,15 @@ class Task(NamedTuple):
     bias: Bias | None = None
 
     def advance(
-        self, state: PyTree, tokens: jax.Array, position: jax.Array
+        self, state: PyTree, tokens: jax.Array, position: jax.Array, live: jax.Array
     ) -> tuple[jax.Array, PyTree]:
         """The next token's log-probabilities, -inf where it is not allowed, and the new state.
 
         They are not normalised again, so an output's score is the model's own, with any bias.
+        Those of an output that is not `live` [B, N] mean nothing.
         """
         last = jnp.where(position == 0, self.start_id, tokens[..., jnp.maximum(position - 1, 0)])
-        log_probs, state = self.step(state, last, position)
+        log_probs, state = self.step(state, jnp.where(live, last, ENDED), position)
         if self.bias is not None:
             log_probs += self.bias(tokens, position)
         if self.constraint is not None:

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
+from nadia_jax.models import few_rows
 from nadia_jax.models.packing import Packing
 from nadia_jax.models.transformer import (
     DecoderLayer,
@@ -17,7 +18,7 @@ from nadia_jax.models.transformer import (
     layer_norm,
     look_up,
 )
-from nadia_jax.seq2seq import LogProbs, Tokens
+from nadia_jax.seq2seq import ENDED, LogProbs, Tokens
 
 POSITION_OFFSET = 2  # The published position tables begin with two unused rows.
 Layer = TypeVar("Layer", EncoderLayer, DecoderLayer)
@@ -53,6 +54,8 @@ class Stack(nnx.Module, Generic[Layer]):
 
 
 class Bart(nnx.Module):
+    chunk = 0  # The rows that a step multiplies at once; 0 is all. See `for_search`.
+
     def __init__(self, config: BartConfig, rngs: nnx.Rngs) -> None:
         self.config = config
         # One table serves the encoder, the decoder and the output. Holding it twice would untie it.
@@ -65,9 +68,29 @@ class Bart(nnx.Module):
     def start_id(self) -> int:
         return self.config.start_id
 
+    def for_search(self) -> "Bart":
+        """A CPU is near its peak on 32 rows, so it gains from each such chunk that it skips.
+
+        An accelerator needs all the rows it can get, and a toy would only compile for longer.
+        """
+        gains = jax.default_backend() == "cpu" and self.config.decoder.width >= 256
+        return self.in_chunks(32) if gains else self
+
+    def in_chunks(self, chunk: int) -> "Bart":
+        """The same function with no gradient, which skips padding and outputs that have ended."""
+        model = nnx.clone(self)
+        model.chunk = chunk
+        for layer in model.decoder.layers:
+            few_rows.turn(layer.attention, "query", "key", "value", "output")
+            few_rows.turn(layer.cross_attention, "query", "output")
+            few_rows.turn(layer.feed_forward, "expand", "contract")
+        return model
+
     def encode(self, source: Tokens, key: jax.Array | None = None) -> Memory:
         dropout = Dropout(self.config.dropout, key)
         packing = Packing.of(source.mask, source.capacity)
+        if self.chunk:
+            packing = Packing.in_chunks(source.mask, 4 * self.chunk)
         mask = source.mask[:, None, None, :]
         x = dropout(self._embed(self.encoder, source.ids, 0, packing))
         for layer in self.encoder.layers:
@@ -106,7 +129,7 @@ class Bart(nnx.Module):
     def step(
         self, memory: Memory, state: Cache, tokens: jax.Array, position: jax.Array
     ) -> tuple[jax.Array, Cache]:
-        packing = Packing((*tokens.shape, 1))
+        packing = Packing.in_chunks(tokens[..., None] != ENDED, self.chunk)
         written = jnp.arange(state[0].keys.shape[-2]) <= position
         x = self._embed(self.decoder, tokens[..., None], position, packing)
         cache = []
@@ -118,7 +141,8 @@ class Bart(nnx.Module):
             )
             x = layer(x, packing, past, written, source, memory.mask, Dropout())
             cache.append(past)
-        return jax.nn.log_softmax(self._project(x)).reshape(*tokens.shape, -1), cache
+        log_probs = packing.map(lambda x: jax.nn.log_softmax(self._project(x)), x)
+        return packing.unpack(log_probs)[..., 0, :], cache
 
     def _embed(
         self, stack: Stack, ids: jax.Array, first: jax.Array | int, packing: Packing
@@ -134,4 +158,6 @@ class Bart(nnx.Module):
     def _project(self, x: jax.Array) -> jax.Array:
         # The bias is a constant of the checkpoint: BART does not train it.
         bias = jax.lax.stop_gradient(self.logits_bias[...])
-        return jnp.einsum("pd,vd->pv", x, self.tokens.embedding[...]).astype(jnp.float32) + bias
+        table = self.tokens.embedding[...]
+        logits = few_rows.product(table, x) if self.chunk else jnp.einsum("pd,vd->pv", x, table)
+        return logits.astype(jnp.float32) + bias

@@ -66,14 +66,14 @@ class Attention(nnx.Module):
         self.norm = layer_norm(sizes, rngs)
 
     def keys_values(self, x: jax.Array, packing: Packing) -> KeysValues:
-        keys, values = packing.unpack(self.key(x)), packing.unpack(self.value(x))
-        return KeysValues(self._split_heads(keys), self._split_heads(values))
+        projected = packing.map(lambda x: KeysValues(self.key(x), self.value(x)), x)
+        return jax.tree.map(lambda packed: self._split_heads(packing.unpack(packed)), projected)
 
     def __call__(
         self, x: jax.Array, packing: Packing, seen: KeysValues, mask: jax.Array, dropout: Dropout
     ) -> jax.Array:
         """`x` attends to `seen` where `mask`, which broadcasts to [..., H, queries, keys]."""
-        padded = packing.unpack(self.query(x))
+        padded = packing.unpack(packing.map(self.query, x))
         # Where the keys have no N axis, a source's N outputs become one long row of queries.
         queries = self._split_heads(padded.reshape(*seen.keys.shape[:-3], -1, x.shape[-1]))
         logits = jnp.einsum("...qk,...sk->...qs", queries * queries.shape[-1] ** -0.5, seen.keys)
@@ -82,7 +82,7 @@ class Attention(nnx.Module):
         weights = jax.nn.softmax(logits).astype(x.dtype)
         mixed = jnp.einsum("...qs,...sk->...qk", dropout(weights), seen.values)
         mixed = packing.pack(mixed.swapaxes(-2, -3).reshape(padded.shape))
-        return self.norm(x + dropout(self.output(mixed)))
+        return self.norm(x + dropout(packing.map(self.output, mixed)))
 
     def _split_heads(self, x: jax.Array) -> jax.Array:
         """[..., length, D] to [..., H, length, K]."""
@@ -97,9 +97,11 @@ class FeedForward(nnx.Module):
         self.contract = nnx.Linear(sizes.hidden, sizes.width, rngs=rngs)
         self.norm = layer_norm(sizes, rngs)
 
-    def __call__(self, x: jax.Array, dropout: Dropout) -> jax.Array:
-        hidden = dropout(jax.nn.gelu(self.expand(x), approximate=False))
-        return self.norm(x + dropout(self.contract(hidden)))
+    def __call__(self, x: jax.Array, packing: Packing, dropout: Dropout) -> jax.Array:
+        def network(x: jax.Array) -> jax.Array:
+            return self.contract(dropout(jax.nn.gelu(self.expand(x), approximate=False)))
+
+        return self.norm(x + dropout(packing.map(network, x)))
 
 
 class Layer(nnx.Module):
@@ -119,7 +121,7 @@ class EncoderLayer(Layer):
     ) -> jax.Array:
         def body(x: jax.Array) -> jax.Array:
             x = self.attention(x, packing, self.attention.keys_values(x, packing), mask, dropout)
-            return self.feed_forward(x, dropout)
+            return self.feed_forward(x, packing, dropout)
 
         return self._run(body, x)
 
@@ -145,6 +147,6 @@ class DecoderLayer(Layer):
         def body(x: jax.Array) -> jax.Array:
             x = self.attention(x, packing, past, past_mask, dropout)
             x = self.cross_attention(x, packing, source, source_mask, dropout)
-            return self.feed_forward(x, dropout)
+            return self.feed_forward(x, packing, dropout)
 
         return self._run(body, x)

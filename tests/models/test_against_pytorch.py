@@ -58,7 +58,7 @@ def our_logits(network, weights, source, targets):
 
 def our_outputs(network, weights, source, width, length, penalty=1.0):
     def run(weights, source):
-        model = network(weights)
+        model = network(weights).for_search()
         memory = model.encode(source)
         step, start = (functools.partial(f, memory) for f in (model.step, model.start))
         task = Task(step, functools.partial(start, width), EOS, EOS, length, source.mask[:, 0])

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from nadia_jax.decoding import beam, sampling
+from nadia_jax.decoding.search import Task
 from nadia_jax.models.transformer import Dropout
 from tests.helpers import random_ids, tiny_bart, tokens
 
@@ -33,6 +35,29 @@ def test_stepping_equals_teacher_forcing():
     np.testing.assert_allclose(
         np.stack(stepped, -1) * targets.mask, score(WEIGHTS, source, targets), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("method", ["beam", "sample"])
+def test_skipping_padding_and_ended_outputs_changes_no_search(method):
+    source = tokens([*SOURCES, random_ids(RNG, 5), ()], extra=3)
+    weights = WEIGHTS | {"logits_bias": WEIGHTS["logits_bias"].at[2].add(2.0)}  # Outputs end.
+
+    def search(model):
+        memory = model.encode(source)
+        step, start = (
+            functools.partial(model.step, memory),
+            functools.partial(model.start, memory, 3),
+        )
+        task = Task(step, start, model.start_id, 2, 12, source.mask[:, 0])
+        if method == "beam":
+            return beam.beam_search(task, 0.5)
+        return sampling.sample(task, jax.random.split(jax.random.key(0), (4, 3)))
+
+    plain = jax.jit(lambda weights: search(NETWORK(weights)))(weights)
+    chunked = jax.jit(lambda weights: search(NETWORK(weights).in_chunks(5)))(weights)
+    assert len(np.unique(plain.lengths[:3])) > 2
+    np.testing.assert_array_equal(chunked.tokens, plain.tokens)
+    np.testing.assert_allclose(chunked.scores, plain.scores, atol=1e-4)
 
 
 def test_padding_and_batch_mates_change_nothing():

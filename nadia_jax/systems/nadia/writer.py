@@ -10,6 +10,7 @@ from nadia_jax.decoding.constraints import Kind, PlanGrammar
 from nadia_jax.decoding.steering import BONUS
 from nadia_jax.generation.decoder import Decoder
 from nadia_jax.generation.writer import Draft
+from nadia_jax.models.bart import Bart
 from nadia_jax.models.network import Params
 from nadia_jax.syntax import Parser
 from nadia_jax.systems.nadia.planner import Planner
@@ -32,10 +33,11 @@ def grammar(codec: Codec) -> PlanGrammar:
 
 
 def make_decoder(planner: Planner) -> Decoder:
+    def model(weights: Params) -> Bart:
+        return planner.network(weights).for_search()
+
     codec = planner.codec
-    return Decoder(
-        planner.network, grammar(codec), codec.subwords.eos, codec.limits.max_target_length
-    )
+    return Decoder(model, grammar(codec), codec.subwords.eos, codec.limits.max_target_length)
 
 
 class NadiaWriter:

@@ -1,0 +1,31 @@
+"""Products of a few rows with large weights, which is most of a search's work.
+
+XLA's CPU kernels repack a product's right side on every call, and read its left side as it lies.
+So the weights go on the left. The barriers keep the compiler from turning the product back.
+"""
+
+import jax
+from flax import nnx
+from jax.lax import optimization_barrier
+
+
+def product(weights: jax.Array, x: jax.Array) -> jax.Array:
+    """`x @ weights.T`"""
+    return optimization_barrier(weights @ optimization_barrier(x.T)).T
+
+
+class Turned(nnx.Module):
+    """A linear layer whose kernel is transposed once, outside any loop that calls it."""
+
+    def __init__(self, linear: nnx.Linear) -> None:
+        self.weights = nnx.Param(optimization_barrier(linear.kernel[...].T))
+        self.bias = linear.bias
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        return product(self.weights[...], x) + (0 if self.bias is None else self.bias[...])
+
+
+def turn(module: nnx.Module, *names: str) -> None:
+    """Replaces the linear layers of those names."""
+    for name in names:
+        setattr(module, name, Turned(getattr(module, name)))
