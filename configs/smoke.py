@@ -36,9 +36,12 @@ def _lstm(c: ConfigDict) -> None:
     c.lstm.update(embedding=16, hidden=32, code=4, max_length=16)
     c.likelihood.update(epochs=3, learning_rate=3e-2, warmup=0.1)
     c.decoding.batch_size = 16
-    for stage in (c.paraphrase_discriminator, c.generator_discriminator):
+    c.vae.free_nats = 2.0
+    for stage in (c.paraphrase_discriminator, c.generator_discriminator, c.critic):
         stage.update(_OFTEN, embedding=16, hidden=16, validation_size=16, learning_rate=2e-2)
         stage.update(batch_size=32, epochs=1)
     c.self_critical.update(_OFTEN, batch_size=16, epochs=6, validation_size=16)
     c.self_critical.update(learning_rate=5e-3, discriminator_rate=2e-2, diversity_weight=2.0)
+    c.adversarial.update(_OFTEN, batch_size=16, validation_size=16, samples=2, rollouts=2)
+    c.adversarial.update(learning_rate=2e-3, discriminator_rate=1e-2)
     c.evaluation.update(metrics="bleu4_reference,self_bleu4,bleu_source,copy_rate")

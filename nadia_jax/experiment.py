@@ -13,9 +13,13 @@ from nadia_jax.metrics.registry import metric_names
 from nadia_jax.runtime import files, hosts, memory, parallel
 from nadia_jax.runtime.progress import log
 from nadia_jax.runtime.run_folder import RunFolder
+from nadia_jax.systems.lstm.dp_gan import DpGan
 from nadia_jax.systems.lstm.dpage import Dpage
+from nadia_jax.systems.lstm.gan import Gan
+from nadia_jax.systems.lstm.irl import Irl
 from nadia_jax.systems.lstm.multi_generator import MultiGenerator
 from nadia_jax.systems.lstm.system import PointerBeam, Seq2SeqBeam
+from nadia_jax.systems.lstm.vae import VaeSvgEq
 from nadia_jax.systems.nadia.variants import VARIANTS
 from nadia_jax.systems.parser.system import ParserSystem
 from nadia_jax.systems.system import System
@@ -28,6 +32,10 @@ SYSTEMS: dict[str, type[System]] = {
     "seq2seq_beam": Seq2SeqBeam,
     "pointer_beam": PointerBeam,
     "dpage": Dpage,
+    "vae_svg_eq": VaeSvgEq,
+    "gan": Gan,
+    "dp_gan": DpGan,
+    "irl": Irl,
     "parser": ParserSystem,
 }
 

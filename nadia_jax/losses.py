@@ -79,6 +79,40 @@ def generator_identity(logits: jax.Array, weights: jax.Array, real: jax.Array) -
     return mean(-jax.lax.stop_gradient(weights) * own, real)
 
 
+def gaussian_divergence(centre: jax.Array, log_variance: jax.Array) -> jax.Array:
+    """KL(q || N(0, I)) of a diagonal Gaussian q, summed over the last axis."""
+    return jnp.sum(centre**2 + jnp.expm1(log_variance) - log_variance, axis=-1) / 2
+
+
+def returns(rewards: jax.Array, discount: float = 1.0) -> jax.Array:
+    """[..., T]: each token's own reward, plus the discounted rewards of those after it."""
+    steps = jnp.arange(rewards.shape[-1])
+    later = jnp.triu(discount ** jnp.abs(steps - steps[:, None]))
+    return jnp.sum(rewards[..., None, :] * later, axis=-1)
+
+
+def advantages(values: jax.Array) -> jax.Array:
+    """[B, N, T]: each value less the mean of the source's other samples at that position.
+
+    The others do not depend on this sample, so the policy gradient stays unbiased.
+    """
+    others = (values.sum(axis=1, keepdims=True) - values) / (values.shape[1] - 1)
+    return values - others
+
+
+def maximum_entropy(
+    reference: jax.Array, rewards: jax.Array, log_probs: jax.Array, real: jax.Array
+) -> Mean:
+    """Shi et al.'s reward loss, per source: -log p(reference), where p(y) = exp R(y) / Z.
+
+    `reference` [B, 1] is its R. Z is estimated from samples, which have `rewards` [B, N] and were
+    drawn with `log_probs` [B, N]. So the gradient weighs each by its share of exp R(y) / q(y).
+    """
+    log_weights = rewards - jax.lax.stop_gradient(log_probs)
+    log_z = jax.nn.logsumexp(log_weights, axis=1, keepdims=True) - jnp.log(rewards.shape[1])
+    return mean(log_z - reference, real)
+
+
 def _pairs(
     scores: jax.Array, ranks: jax.Array, present: jax.Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:

@@ -13,14 +13,33 @@ from ml_collections import ConfigDict
 
 from nadia_jax.config.common import AUTO, Columns, Data, Decoding, Evaluation, Syntax, Training
 from nadia_jax.config.fields import between, flatten, one_of, updated
-from nadia_jax.config.lstm import Discriminator, Lstm, ParaphraseDiscriminator, SelfCritical
+from nadia_jax.config.lstm import (
+    Adversarial,
+    Critic,
+    Discriminator,
+    Lstm,
+    ParaphraseDiscriminator,
+    Reinforcement,
+    SelfCritical,
+    Vae,
+)
 from nadia_jax.config.nadia import ROWS, Calibration, Candidates, Model, Parser, Score, Scratch
 from nadia_jax.errors import InputError
 
 # The rows of each paper's table, with its own system first.
 NADIA = tuple(ROWS)
-MULTI_GENERATOR = ("multi_generator", "seq2seq_beam", "pointer_beam", "dpage")
-_ONE_VOICE = ("seq2seq_beam", "pointer_beam")  # Only a search gives them several outputs.
+MULTI_GENERATOR = (
+    "multi_generator",
+    "seq2seq_beam",
+    "pointer_beam",
+    "dpage",
+    "vae_svg_eq",
+    "gan",
+    "dp_gan",
+    "irl",
+)
+# Only a search gives these several outputs.
+_ONE_VOICE = ("seq2seq_beam", "pointer_beam", "dp_gan", "irl")
 
 
 @dataclass(frozen=True)
@@ -42,6 +61,9 @@ class Config:
     paraphrase_discriminator: ParaphraseDiscriminator = ParaphraseDiscriminator()
     generator_discriminator: Discriminator = Discriminator()
     self_critical: SelfCritical = SelfCritical()
+    vae: Vae = Vae()
+    critic: Critic = Critic()
+    adversarial: Adversarial = Adversarial()
 
     def __post_init__(self) -> None:
         if self.model.scratch.width % self.model.scratch.heads:

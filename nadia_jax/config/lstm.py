@@ -18,7 +18,7 @@ class Lstm:
     vocabulary: int = at_least(8, 5000)  # The commonest words. Others can only be copied.
     embedding: int = at_least(1, 128)
     hidden: int = at_least(1, 256)
-    code: int = at_least(1, 64)  # The width of a pattern, in `dpage`.
+    code: int = at_least(1, 64)  # The width of a pattern, a latent vector or a noise vector.
     dropout: float = between(0, 0.9, 0.0)
     max_length: int = at_least(2, 48)  # Tokens of a source or a target, with the end mark.
 
@@ -61,13 +61,45 @@ class Discriminator(OnSamples):
 
 
 @dataclass(frozen=True)
-class SelfCritical(OnSamples):
+class Reinforcement(OnSamples):
+    """A stage that trains the generators on rewards, and goes on training what gives them."""
+
     learning_rate: float = positive(2e-5)
     discriminator_rate: float = positive(1e-4)
-    reference_weight: float = at_least(0, 1.0)  # Of the references' loss, beside Eq. 4.
+    reference_weight: float = at_least(0, 1.0)  # Of the references' loss, beside the policy's.
+    # The best checkpoint has the most `bleu4_reference`, less this much of its `self_bleu4`.
+    diversity_weight: float = at_least(0, 0.2)
+
+
+@dataclass(frozen=True)
+class SelfCritical(Reinforcement):
     # D_g shares each reference out among the generators. Below 1, its slight preferences count for
     # more, and so the generators part sooner.
     claim_temperature: float = positive(1.0)
     even_share: float = between(0, 1, 0.0)  # Of each reference, which goes to all of them alike.
-    # The best checkpoint has the most `bleu4_reference`, less this much of its `self_bleu4`.
-    diversity_weight: float = at_least(0, 0.2)
+
+
+@dataclass(frozen=True)
+class Vae:
+    """What `vae_svg_eq` adds to its likelihood stage."""
+
+    annealing: float = between(0, 1, 0.5)  # The share of the steps in which KL's weight rises to 1.
+    word_dropout: float = between(0, 1, 0.25)  # Of the words that the decoder reads.
+    free_nats: float = at_least(0, 0.0)  # Of each pair's KL, which training does not charge for.
+
+
+@dataclass(frozen=True)
+class Critic(Discriminator):
+    """The network that gives the rewards in `gan`, `dp_gan` and `irl`, and its first training."""
+
+    samples: int = at_least(1, 4)  # For each source.
+    # How hard `dp_gan`'s language model unlearns the references, as it learns the samples.
+    contrast: float = between(0, 1, 0.1)
+
+
+@dataclass(frozen=True)
+class Adversarial(Reinforcement):
+    samples: int = at_least(2, 4)  # For each source. Each one's baseline is the mean of the rest.
+    rollouts: int = at_least(1, 16)  # Of each prefix, in `gan`.
+    discount: float = between(0, 1, 0.5)  # Of later words' rewards, in `dp_gan`.
+    entropy_weight: float = at_least(0, 0.1)  # In `irl`.

@@ -4,9 +4,11 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from nadia_jax.models.lstm import Lstm, Words
+from nadia_jax.models.lstm import Lstm, Words, beside, shifted
+from nadia_jax.models.packing import Packing
 from nadia_jax.models.transformer import Dropout
 from nadia_jax.seq2seq import Tokens
+from nadia_jax.text.vocabulary import UNKNOWN
 
 
 class PairDiscriminator(nnx.Module):
@@ -56,3 +58,48 @@ class SentenceReader(nnx.Module):
         """Logits [..., classes] of whole sentences. This is Qian et al.'s D_g (section 3.2.3)."""
         _, last = self.reader(self.words(sentences.ids), sentences)
         return self.output(last).astype(jnp.float32)
+
+
+class Matcher(nnx.Module):
+    """Dai et al.'s evaluator: the dot product of a source's vector and an output's."""
+
+    def __init__(self, vocabulary: int, embedding: int, hidden: int, rngs: nnx.Rngs) -> None:
+        self.source = SentenceReader(vocabulary, embedding, hidden, hidden, rngs)
+        self.output = SentenceReader(vocabulary, embedding, hidden, hidden, rngs)
+
+    def __call__(self, source: Tokens, outputs: Tokens) -> jax.Array:
+        """[B, S] and [B, N, T] to the logits [B, N] that a person wrote it for that source."""
+        return jnp.einsum("bh,bnh->bn", self.source(source), self.output(outputs))
+
+
+class LanguageModel(nnx.Module):
+    """DP-GAN's discriminator, which never sees the source."""
+
+    def __init__(self, vocabulary: int, embedding: int, hidden: int, rngs: nnx.Rngs) -> None:
+        self.words = Words(vocabulary, embedding, rngs)
+        self.reader = Lstm(embedding, hidden, rngs)
+        self.output = nnx.Linear(hidden, vocabulary, rngs=rngs)
+
+    def __call__(self, sentences: Tokens) -> jax.Array:
+        """The cross-entropy [..., T] of each token given those before it, and zero on padding."""
+        states, _ = self.reader(self.words(shifted(sentences.ids)), sentences)
+        packing = Packing.of(sentences.mask, sentences.capacity)
+        logits = self.output(packing.pack(states)).astype(jnp.float32)
+        ids = packing.pack(jnp.where(sentences.ids < logits.shape[-1], sentences.ids, UNKNOWN))
+        chosen = jnp.take_along_axis(logits, ids[:, None], axis=-1)[:, 0]
+        return packing.unpack(jax.nn.logsumexp(logits, axis=-1) - chosen) * sentences.mask
+
+
+class StepReward(nnx.Module):
+    """Shi et al.'s reward approximator, which here also reads the source."""
+
+    def __init__(self, vocabulary: int, embedding: int, hidden: int, rngs: nnx.Rngs) -> None:
+        self.source = SentenceReader(vocabulary, embedding, hidden, embedding, rngs)
+        self.reader = Lstm(2 * embedding, hidden, rngs)
+        self.output = nnx.Linear(hidden, 1, rngs=rngs)
+
+    def __call__(self, source: Tokens, outputs: Tokens) -> jax.Array:
+        """[B, N, T]: each token's reward after those before it, from -1 to 1. Zero on padding."""
+        x = beside(self.source.words(outputs.ids), self.source(source))
+        states, _ = self.reader(x, outputs)
+        return jnp.tanh(self.output(states)[..., 0].astype(jnp.float32)) * outputs.mask

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from nadia_jax.models.lstm import Lstm, Words
+from nadia_jax.models.lstm import Lstm, Words, beside, shifted
 from nadia_jax.models.packing import Packing
 from nadia_jax.models.pointer import Encoded, Pointer, Sizes, State
 from nadia_jax.models.transformer import Dropout
@@ -21,6 +21,7 @@ from nadia_jax.text.vocabulary import START
 class Memory(NamedTuple):
     encoded: Encoded
     keys: jax.Array  # [G, B, S, H], for each generator's attention.
+    codes: jax.Array  # [B or 1, K, code]. Code n mod K joins every input of output n.
 
 
 class Generators(nnx.Module):
@@ -35,9 +36,9 @@ class Generators(nnx.Module):
         keys = jax.random.split(rngs.params(), sizes.generators)
         self.decoders = jax.vmap(lambda key: Pointer(sizes, nnx.Rngs(key)))(keys)
 
-    def codes(self, outputs: int) -> jax.Array:
-        """[N, code]: what sets a source's outputs apart, beside their decoders. Here, nothing."""
-        return jnp.zeros((outputs, 0), self.words.embedding.dtype)
+    def codes(self, source: Tokens) -> jax.Array:
+        """What sets a source's outputs apart, beside their decoders. Here, nothing."""
+        return jnp.zeros((1, 1, 0))
 
     def encode(self, source: Tokens, key: jax.Array | None = None) -> Memory:
         x = Dropout(self.sizes.dropout, key)(self.words(source.ids))
@@ -46,11 +47,21 @@ class Generators(nnx.Module):
         packing = Packing.of(source.mask, source.capacity)
         states = self.merge(packing.pack(states))
         keys = jax.vmap(lambda decoder: packing.unpack(decoder.keys(states)))(self.decoders)
-        return Memory(Encoded(source, packing.unpack(states), self.merge(summary)), keys)
+        encoded = Encoded(source, packing.unpack(states), self.merge(summary))
+        return Memory(encoded, keys, self.codes(source))
 
-    def log_probs(self, memory: Memory, targets: Tokens, key: jax.Array | None = None) -> LogProbs:
-        """Each generator has an equal share of the targets' capacity."""
-        x = self._inputs(jnp.roll(targets.ids, 1, axis=-1).at[..., 0].set(START))
+    def log_probs(
+        self,
+        memory: Memory,
+        targets: Tokens,
+        key: jax.Array | None = None,
+        read: jax.Array | None = None,
+    ) -> LogProbs:
+        """The decoders are fed the ids `read`, if given, in place of the targets' own.
+
+        Each generator has an equal share of the targets' capacity.
+        """
+        x = self._inputs(memory, shifted(targets.ids if read is None else read))
         count = self.sizes.generators
         targets = targets.replace(capacity=targets.capacity and targets.capacity // count)
 
@@ -71,15 +82,15 @@ class Generators(nnx.Module):
     def step(
         self, memory: Memory, state: State, tokens: jax.Array, position: jax.Array
     ) -> tuple[jax.Array, State]:
-        own = self._apart((state, self._inputs(tokens)))
+        own = self._apart((state, self._inputs(memory, tokens)))
         step = jax.vmap(lambda decoder, *rest: decoder.step(memory.encoded, *rest))
         return _together(step(self.decoders, memory.keys, *own))
 
-    def _inputs(self, ids: jax.Array) -> jax.Array:
+    def _inputs(self, memory: Memory, ids: jax.Array) -> jax.Array:
         """[B, N, ...] to each word's embedding, joined to its output's code."""
-        codes = jnp.expand_dims(self.codes(ids.shape[1]), range(1, ids.ndim - 1))
-        codes = jnp.broadcast_to(codes, (*ids.shape, self.sizes.code))
-        return jnp.concatenate([self.words(ids), codes], axis=-1)
+        outputs, count = ids.shape[1], memory.codes.shape[1]
+        codes = jnp.tile(memory.codes, (1, -(-outputs // count), 1))[:, :outputs]
+        return beside(self.words(ids), codes)
 
     def _apart(self, tree: PyTree) -> PyTree:
         """[B, N, ...] to [G, B, N / G, ...]."""
@@ -87,6 +98,27 @@ class Generators(nnx.Module):
         return jax.tree.map(
             lambda x: jnp.moveaxis(x.reshape(len(x), -1, count, *x.shape[2:]), 2, 0), tree
         )
+
+
+class Noisy(Generators):
+    """Its codes are draws from a standard normal. A training step puts in draws of its own."""
+
+    def __init__(self, sizes: Sizes, draws: int, rngs: nnx.Rngs) -> None:
+        super().__init__(sizes, rngs)
+        self.draws = draws
+
+    def codes(self, source: Tokens) -> jax.Array:
+        """Seeded by the source's words, so that its batch mates and padding change nothing."""
+        powers = jnp.cumprod(jnp.full(source.ids.shape[-1], 1_000_003, jnp.uint32))
+        seeds = jnp.sum(source.ids.astype(jnp.uint32) * powers, axis=-1, where=source.mask)
+        shape = self.draws, self.sizes.code
+        return jax.vmap(lambda seed: jax.random.normal(jax.random.key(seed), shape))(seeds)
+
+
+def with_noise(memory: Memory, draws: int, key: jax.Array) -> Memory:
+    """`memory` with that many fresh codes for each source."""
+    shape = len(memory.encoded.summary), draws, memory.codes.shape[-1]
+    return memory._replace(codes=jax.random.normal(key, shape))
 
 
 def _together(tree: PyTree) -> PyTree:

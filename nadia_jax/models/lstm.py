@@ -11,7 +11,7 @@ from flax import nnx
 from nadia_jax.models.packing import Packing
 from nadia_jax.models.transformer import look_up
 from nadia_jax.seq2seq import PyTree, Tokens
-from nadia_jax.text.vocabulary import UNKNOWN
+from nadia_jax.text.vocabulary import START, UNKNOWN
 
 # (kernel, projected inputs [T, ..., 4H], all else that it reads) -> (outputs, fed [T, ..., F])
 Loop = Callable[[jax.Array, jax.Array, PyTree], tuple[PyTree, jax.Array]]
@@ -92,6 +92,17 @@ def _read(
         step, Carry(empty, empty), (projected, mask), reverse=reverse
     )
     return (states, last.hidden), fed
+
+
+def shifted(ids: jax.Array) -> jax.Array:
+    """What is read before each of `ids` [..., T] is predicted."""
+    return jnp.roll(ids, 1, axis=-1).at[..., 0].set(START)
+
+
+def beside(x: jax.Array, context: jax.Array) -> jax.Array:
+    """Joins `context` [B, ..., C] to each of `x` [B, ..., D], over the inner axes that it lacks."""
+    context = jnp.expand_dims(context, range(context.ndim - 1, x.ndim - 1)).astype(x.dtype)
+    return jnp.concatenate([x, jnp.broadcast_to(context, (*x.shape[:-1], context.shape[-1]))], -1)
 
 
 class Words(nnx.Embed):

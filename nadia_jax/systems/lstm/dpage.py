@@ -20,9 +20,8 @@ class Patterned(Generators):
         super().__init__(sizes, rngs)
         self.patterns = nnx.Param(jax.random.normal(rngs.params(), (patterns, sizes.code)))
 
-    def codes(self, outputs: int) -> jax.Array:
-        """Output n has pattern n mod k."""
-        return jnp.tile(self.patterns[...], (outputs // len(self.patterns), 1))
+    def codes(self, source: Tokens) -> jax.Array:
+        return self.patterns[...][None]
 
 
 class BestPattern(LstmLikelihood):

@@ -50,7 +50,7 @@ class Reinforcement(OnSamples):
     """Rewards can rise as the outputs go bad, so checkpoints are chosen by the outputs."""
 
     milestones = frozenset([0])
-    settings: config.SelfCritical
+    settings: config.Reinforcement
 
     def validate(self, weights: Params) -> Validation:
         run, k = self.system.config, self.system.config.lstm.outputs

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from nadia_jax.decoding import sampling
-from nadia_jax.decoding.search import Task
+from nadia_jax.decoding.search import Constraint, Task
 from nadia_jax.models.generators import Generators, Memory
 from nadia_jax.seq2seq import Batch, Tokens
 from nadia_jax.text.vocabulary import END, UNKNOWN
@@ -15,11 +15,21 @@ _SLACK = 2  # Tokens that an output may run past the batch's width.
 
 
 def roll_out(
-    generators: Generators, memory: Memory, batch: Batch, key: jax.Array, greedy: bool = False
+    generators: Generators,
+    memory: Memory,
+    batch: Batch,
+    key: jax.Array,
+    greedy: bool = False,
+    each: int = 1,
+    prefixes: Tokens | None = None,
 ) -> Tokens:
-    """[B, G, T]: a sample from each generator. With `greedy`, their greedy outputs follow."""
+    """[B, N, T]: `each` samples from every generator. With `greedy`, as many greedy ones follow.
+
+    Each output starts with its own of `prefixes` [B, N, T], if they are given.
+    """
     generators, memory = jax.lax.stop_gradient((generators, memory))
-    source, samples = batch.source, generators.sizes.generators
+    source, sizes = batch.source, generators.sizes
+    samples, words = each * sizes.generators, sizes.vocabulary + sizes.unknown
     task = Task(
         step=functools.partial(generators.step, memory),
         start=functools.partial(generators.start, memory, samples * (1 + greedy)),
@@ -27,6 +37,7 @@ def roll_out(
         eos_id=END,
         max_length=max(source.ids.shape[-1], batch.targets.ids.shape[-1]) + _SLACK,
         real=source.mask[:, 0],
+        constraint=None if prefixes is None else _following(prefixes, words),
     )
     ids, lengths, _ = sampling.sample(task, jax.random.split(key, (len(source.ids), samples)))
     return Tokens(ids, jnp.arange(ids.shape[-1]) < lengths[..., None])
@@ -52,3 +63,11 @@ def joined(*groups: Tokens) -> Tokens:
 
     capacity = sum(group.capacity or group.ids.size for group in groups)
     return Tokens(join([g.ids for g in groups]), join([g.mask for g in groups]), capacity)
+
+
+def _following(prefixes: Tokens, words: int) -> Constraint:
+    def allowed(tokens: jax.Array, position: jax.Array) -> jax.Array:
+        given, forced = prefixes.ids[..., position, None], prefixes.mask[..., position, None]
+        return ~forced | (given == jnp.arange(words))
+
+    return allowed
