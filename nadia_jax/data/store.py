@@ -61,18 +61,17 @@ def stored(key: str, make: Callable[[], Iterable[Pair]], cut: str = "") -> list[
     if cut:
         _check_split(builder, "train" + cut)
     try:
-        rows = sorted(_rows(builder.as_data_source("train" + cut)), key=lambda row: row["id"])
+        pairs = {int(r["id"]): _pair(r) for r in _rows(builder.as_data_source("train" + cut))}
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(
             f"The stored corpus {folder} is damaged ({brief(error)}). Delete it to make it again."
         ) from error
-    return [
-        Pair(
-            label=None if row["label"] < 0 else int(row["label"]),
-            **{name: row[name].decode() for name in _TEXTS},
-        )
-        for row in rows
-    ]
+    return [pairs[index] for index in sorted(pairs)]
+
+
+def _pair(row: dict[str, Any]) -> Pair:
+    label = None if row["label"] < 0 else int(row["label"])
+    return Pair(label=label, **{name: row[name].decode() for name in _TEXTS})
 
 
 def read_prepared(name: str, split: str) -> list[dict[str, Any]] | None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -77,7 +78,7 @@ class Paraphraser:
             entailment: Rejects outputs unless they and the source entail each other.
             keep: More text to keep: strings for all sentences, or a list of them for each.
             slots: Reads `[text](name)` in a sentence as text to keep.
-            plan: A bracketed tree that every output starts from.
+            plan: A bracketed tree that every output starts from. Those that follow it come first.
             like: A sentence whose parse is that tree.
             **decoding: Changes to the run's `config.decoding`, such as `method="sample"`.
         """
@@ -92,13 +93,13 @@ class Paraphraser:
         sources = {request: source for request, source in sources.items() if gist(source.text)}
         pools = dict(zip(sources, self._pools(list(sources.values())), strict=True))
         for searches in rounds:
-            short = [p for p in pools.values() if len(p.passed) < n and not p.too_long]
+            short = [p for p in pools.values() if p.is_short(n, following=tree is not None)]
             for search in searches:
                 if open_pools := list(filter(search.is_new_to, short)):
                     self._draw(open_pools, search, tree, floor, entailment)
 
         chosen = [selection.choose(p.source.text, p.passed, n, diversity) for p in pools.values()]
-        found = dict(zip(pools, self._with_plans_checked(chosen), strict=True))
+        found = dict(zip(pools, chosen if tree else self._with_plans_checked(chosen), strict=True))
         return [
             Result(request[0], list(found[request]), pools[request].note(n))
             if request in pools
@@ -174,9 +175,11 @@ class Paraphraser:
             verdicts = self._entailment(*zip(*agreed, strict=True))
             agreed = [pair for pair, verdict in zip(agreed, verdicts, strict=True) if verdict]
         passing = set(agreed)
+        following = self._following([(text, plan) for text, _ in agreed]) if plan else []
+        obedient = set(itertools.compress(agreed, following))
         for (pool, output, draft), pair, score in zip(fit, pairs, scores, strict=True):
             if pair in passing:
-                pool.admit(output, draft, score)
+                pool.admit(output, draft, score, pair in obedient)
             else:
                 pool.failed[
                     "were not similar enough" if score < floor else "were not entailed"
@@ -184,14 +187,19 @@ class Paraphraser:
 
     def _with_plans_checked(self, chosen: list[list[Paraphrase]]) -> Iterator[list[Paraphrase]]:
         planned = [p for found in chosen for p in found if p.plan]
-        depth = min(2, self._settings.model.plan_depth)
-        following = {
-            p
-            for p, tree in zip(planned, self._parser.parse([p.text for p in planned]), strict=True)
-            if trees.shape(tree, depth) == trees.shape(trees.read(p.plan), depth)
-        }
+        verdicts = self._following([(p.text, trees.read(p.plan)) for p in planned])
+        following = set(itertools.compress(planned, verdicts))
         for found in chosen:
             yield [dataclasses.replace(p, follows_plan=p in following) for p in found]
+
+    def _following(self, outputs: Sequence[tuple[str, Tree]]) -> list[bool]:
+        """Whether each text's own parse has its plan's top phrase and that phrase's children."""
+        depth = min(2, self._settings.model.plan_depth)
+        parsed = self._parser.parse([text for text, _ in outputs])
+        return [
+            trees.shape(tree, depth) == trees.shape(plan, depth)
+            for tree, (_, plan) in zip(parsed, outputs, strict=True)
+        ]
 
     @functools.cached_property
     def _entailment(self) -> Entailment:

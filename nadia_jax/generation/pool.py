@@ -37,11 +37,17 @@ class Pool:
                 fit.append((output, draft))
         return fit
 
-    def admit(self, output: Sentence, draft: Draft, similarity: float) -> None:
+    def admit(self, output: Sentence, draft: Draft, similarity: float, follows: bool) -> None:
         overlap = selection.overlap(output.text, self.source.text)
         # Rounded, so that the noise of batched arithmetic changes no choice.
         scores = round(similarity, 4), round(overlap, 4), round(draft.likelihood, 3)
-        self.passed.append(Paraphrase(output.text, draft.written_plan, *scores, False, output.kept))
+        plan = draft.written_plan
+        self.passed.append(Paraphrase(output.text, plan, *scores, follows, output.kept))
+
+    def is_short(self, n: int, following: bool) -> bool:
+        """Whether it has room for more. With `following`, outputs off their plan do not count."""
+        found = sum(p.follows_plan or not following for p in self.passed)
+        return found < n and not self.too_long
 
     def note(self, n: int) -> str | None:
         if self.too_long:

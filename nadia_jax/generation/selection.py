@@ -52,7 +52,10 @@ def overlap(a: str, b: str) -> float:
 
 
 def choose(source: str, pool: Sequence[Paraphrase], n: int, diversity: float) -> list[Paraphrase]:
-    """Takes the best in turn, charging those left for how much they repeat the ones taken."""
+    """Takes the best in turn, charging those left for how much they repeat the ones taken.
+
+    Outputs that are known to follow their plan come before all others.
+    """
     length = len(words(source))
     merit = {
         p: p.similarity
@@ -64,7 +67,7 @@ def choose(source: str, pool: Sequence[Paraphrase], n: int, diversity: float) ->
     charge = dict.fromkeys(pool, 0.0)
     chosen: list[Paraphrase] = []
     while charge and len(chosen) < n:
-        chosen.append(best := max(charge, key=lambda p: merit[p] - charge[p]))
+        chosen.append(best := max(charge, key=lambda p: (p.follows_plan, merit[p] - charge[p])))
         del charge[best]
         for p in charge:
             repeats = _REPETITION * overlap(p.text, best.text) + _SAME_PLAN * (p.plan == best.plan)

@@ -149,6 +149,18 @@ def test_a_plan_comes_from_an_example_and_its_outputs_are_checked_against_it():
         model.paraphrase(["It left."], like="?")
 
 
+def test_outputs_off_a_forced_plan_come_last_and_bring_more_rounds():
+    off, on = "It went early.", "Soon, that went."
+    model, calls = scripted([off, on])
+    assert model.paraphrase("It left early.", 1)[0].paraphrases[0].text == off
+    assert model.paraphrase("It left early.", 1, like="Now, go.")[0].paraphrases[0].text == on
+    assert len(calls) == 4
+
+    model, calls = scripted([off])
+    (result,) = model.paraphrase("It left early.", 1, like="Now, go.")
+    assert ([p.text for p in result.paraphrases], len(calls)) == ([off], 5)
+
+
 def test_the_entailment_filter_is_asked_only_when_wanted(monkeypatch):
     monkeypatch.setattr(paraphraser, "Entailment", lambda _: lambda a, b: ["x" in t for t in a])
     assert texts("a b", ["b x", "b y"], entailment=True) == ["b x"]
