@@ -1,5 +1,6 @@
 """transformers' PyTorch BART is the oracle for weights, logits, gradients and search."""
 
+import dataclasses
 import functools
 import json
 import shutil
@@ -12,8 +13,10 @@ import pytest
 import safetensors.numpy
 import torch
 import transformers
+from speed import pytorch_bart
 
-from nadia_jax import losses
+from nadia_jax import config, losses
+from nadia_jax.data.batches import Example
 from nadia_jax.decoding import beam, sampling
 from nadia_jax.decoding.search import Task
 from nadia_jax.errors import InputError
@@ -21,6 +24,8 @@ from nadia_jax.models import pretrained
 from nadia_jax.models.bart import Bart
 from nadia_jax.models.network import Network
 from nadia_jax.runtime import hub
+from nadia_jax.systems.nadia.calibration import Calibration
+from nadia_jax.training.likelihood import Likelihood
 from tests.helpers import random_ids, tokens
 
 EOS = 2
@@ -121,6 +126,26 @@ def test_tiny_logits_and_gradients(tiny):
     for name, ours in gradients.items():
         wanted = parameters[pretrained.published_name(name)].grad
         np.testing.assert_allclose(ours.T if "kernel" in name else ours, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["likelihood", "calibration"])
+def test_the_benchmarks_peer_minimises_our_losses(tiny, name):
+    (network, weights), rng = load(tiny), np.random.default_rng(0)
+    orders = [(0,), (0,)] if name == "likelihood" else [(0, 2, 0, 1, 1), (0, 1, 0)]
+    examples = [
+        Example(random_ids(rng, 4 + len(r)), tuple(random_ids(rng, 3 + i) for i in r), r)
+        for r in orders
+    ]
+    settings = config.Calibration(batch_size=2, label_smoothing=0.1, weight=3.0, margin=0.5)
+    kind, held_out = (Likelihood, examples) if name == "likelihood" else (Calibration, None)
+    stage = kind(network, dict, examples, held_out, settings, 0)
+    batch = jax.tree.map(lambda array: array[0, 0], next(stage.batches(0)))
+    model = network(weights)
+    model.config = dataclasses.replace(model.config, dropout=0.0)
+    terms = jax.jit(lambda: stage.terms(model, batch, jax.random.key(0)))()
+    ours = sum(weight * terms[term].value() for term, weight in stage.loss_weights.items())
+    theirs = getattr(pytorch_bart, name)(oracle(tiny), examples, settings)
+    assert theirs.item() == pytest.approx(float(ours), rel=1e-4)
 
 
 @pytest.mark.parametrize(("width", "penalty"), [(1, 1.0), (4, 0.0), (4, 1.0), (3, 2.0)])

@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from speed import pytorch_lstm
 
-from benchmarks.speed import pytorch_lstm
 from nadia_jax import losses
 from nadia_jax.models.generators import Generators
 from nadia_jax.models.network import Network

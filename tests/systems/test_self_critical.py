@@ -4,8 +4,8 @@ import jax
 import numpy as np
 import pytest
 import torch
+from speed import pytorch_lstm
 
-from benchmarks.speed import pytorch_lstm
 from nadia_jax import config, losses
 from nadia_jax.data.batches import Example
 from nadia_jax.models.network import part_of
