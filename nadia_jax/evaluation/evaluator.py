@@ -4,17 +4,17 @@ import copy
 import math
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from tabulate import tabulate
 
 from nadia_jax.errors import InputError
 from nadia_jax.evaluation import bootstrap
-from nadia_jax.evaluation.bootstrap import Difference
+from nadia_jax.evaluation.bootstrap import RESAMPLES, Difference
 from nadia_jax.evaluation.measurements import Measurements
 from nadia_jax.metrics.overlap import without
-from nadia_jax.metrics.registry import Metric
+from nadia_jax.metrics.registry import Case, Metric
 from nadia_jax.runtime.progress import log
 from nadia_jax.text.words import gist
 
@@ -83,25 +83,26 @@ class Comparison:
         ]
         self._rows = np.array([row for row, _, _ in slots], object)
         texts = [group[slot] for _, seed, slot in slots for group in seed]
-        others: dict[str, list[Any]] = {
-            "source": self.sources * len(slots),
-            "reference": list(references or ()) * len(slots),
-            "siblings": [without(group, slot) for _, seed, slot in slots for group in seed],
-        }
+        cases = [
+            Case(sources[i], references[i] if references else None, without(group, slot))
+            for _, seed, slot in slots
+            for i, group in enumerate(seed)
+        ]
         measurements = Measurements(kept)
-        # By metric, for each of its measures: [slots of all rows, sources, ...].
+        # By metric, for each of its parts: [slots of all rows, sources, ...].
         self._statistics: dict[str, list[np.ndarray]] = {}
         for metric in metrics:
             log.info("Measuring %s.", metric.name)
             # All rows in one call, so that no text is embedded or parsed twice.
-            found = [measurements.take(m, texts, others[m.against]) for m in metric.measures]
+            parts = metric.parts or (metric,)
+            found = [measurements.take(part, texts, list(map(part.other, cases))) for part in parts]
             self._statistics[metric.name] = [np.stack(np.split(f, len(slots))) for f in found]
 
     def scores(self) -> Table:
         def score(row: str, metric: Metric) -> Score:
             (seeds, slots), estimate = self._shapes[row], self._estimate(row, metric)
             facts = [f"sources:{len(self.sources)}", f"outputs:{slots}"]
-            facts += [f"seeds:{seeds}"] * (seeds > 1) + [f"bootstrap:{bootstrap.RESAMPLES}"]
+            facts += [f"seeds:{seeds}"] * (seeds > 1) + [f"bootstrap:{RESAMPLES}"]
             return Score(estimate.value, *estimate.interval(), "|".join([metric.signature, *facts]))
 
         return {row: {m.name: score(row, m) for m in self._metrics} for row in self._shapes}
@@ -146,8 +147,10 @@ class Comparison:
 
     def _slots(self, row: str, metric: Metric) -> np.ndarray:
         """[The row's slots, sources, ...]."""
-        own = (statistics[self._rows == row] for statistics in self._statistics[metric.name])
-        return np.stack([metric.combine(*slot) for slot in zip(*own, strict=True)])
+        own = [statistics[self._rows == row] for statistics in self._statistics[metric.name]]
+        if not metric.parts:
+            return own[0]
+        return np.stack([metric.statistics(*slot) for slot in zip(*own, strict=True)])
 
     def _estimate(self, row: str, metric: Metric) -> bootstrap.Estimate:
         if (row, metric.name) not in self._estimates:
@@ -173,7 +176,7 @@ def _check(
         raise InputError("There are no sources to score.")
     if references is None:
         for metric in metrics:
-            if any(measure.against == "reference" for measure in metric.measures):
+            if "reference" in metric.against:
                 advice = "Give --references, or leave it out."
                 raise InputError(f"{metric.name} needs references. {advice}")
     elif len(references) != len(sources):

@@ -1,4 +1,4 @@
-"""Each output's statistics, by its texts and the measure's signature, so none is taken twice."""
+"""Each output's statistics, by its texts and the metric's signature, so none is taken twice."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nadia_jax.errors import InputError
-from nadia_jax.metrics.registry import Measure
+from nadia_jax.metrics.registry import Metric
 from nadia_jax.runtime import files, hosts
 from nadia_jax.runtime.progress import log
 
@@ -15,19 +15,19 @@ FORMAT = 1
 
 
 class Measurements:
-    """With a `folder`, they outlast the process: it has a JSON file for each measure."""
+    """With a `folder`, they outlast the process: it has a JSON file for each metric."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
         self._known: dict[str, dict[str, Any]] = {}
 
-    def take(self, measure: Measure, outputs: Sequence[str], others: Sequence[Any]) -> np.ndarray:
-        """`measure.statistics(outputs, others)`, of which only what is new is computed."""
+    def take(self, metric: Metric, outputs: Sequence[str], others: Sequence[Any]) -> np.ndarray:
+        """`metric.statistics(outputs, others)`, of which only what is new is computed."""
 
         def compute(pairs: Sequence[tuple[str, Any]]) -> list[Any]:
-            return measure.statistics([a for a, _ in pairs], [b for _, b in pairs]).tolist()
+            return metric.statistics([a for a, _ in pairs], [b for _, b in pairs]).tolist()
 
-        signature = f"{measure.signature}|against:{measure.against}"
+        signature = f"{metric.name}|{metric.signature}"
         if signature not in self._known:
             self._known[signature] = hosts.first(lambda: self._read(signature))
         known, pairs = self._known[signature], list(zip(outputs, others, strict=True))

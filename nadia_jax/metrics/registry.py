@@ -2,9 +2,10 @@
 
 import difflib
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from importlib import metadata
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,51 +19,56 @@ from nadia_jax.text.tree_distance import syntax_distance
 from nadia_jax.text.words import words
 
 Statistics = Callable[[Sequence[str], Sequence[Any]], np.ndarray]
-Against = Literal["source", "reference", "siblings"]  # Siblings are the source's other outputs.
+_REFERENCE = ("reference",)
 _DEPTH = 3  # The paper's, whatever a model's plans have, so that scores compare.
 _IBLEU_WEIGHT = 0.8  # Of the reference (Sun and Zhou 2012).
 _BERT_WEIGHT = 4  # Against 1 for novelty (Niu et al. 2021).
 
 
-class Measure(NamedTuple):
-    """The costly part of a metric. Metrics that have one in common take it once."""
+class Case(NamedTuple):
+    """All that an output may be compared with."""
 
-    signature: str  # With `against`, all that its numbers depend on besides the texts.
-    statistics: Statistics  # (outputs, what they are compared with) -> a row for each output.
-    against: Against = "source"
+    source: str
+    reference: str | None
+    siblings: Sequence[str]  # The source's other outputs.
 
 
 class Metric(NamedTuple):
     name: str
     signature: str
-    measures: tuple[Measure, ...]
+    # A row for each output, from the outputs and what they are compared with; or, if there are
+    # `parts`, from each part's rows for one corpus.
+    statistics: Callable[..., np.ndarray]
     aggregate: Callable[[np.ndarray], float] = np.mean
-    # From a corpus's statistics under each measure, the rows that are resampled and aggregated.
-    combine: Callable[..., np.ndarray] = np.asarray
+    against: tuple[str, ...] = ("source",)  # Fields of a `Case`.
+    parts: tuple["Metric", ...] = ()  # Metrics that have one in common measure it once.
+
+    def other(self, case: Case) -> Any:
+        return operator.attrgetter(*self.against)(case)
 
 
 # From the settings and the parser, the fields of a `Metric` after its name.
 _MAKERS: dict[str, Callable[[config.Evaluation, Parser], tuple]] = {
-    "bleu_source": lambda *_: _bleu(4, "source"),
-    "bleu2_reference": lambda *_: _bleu(2, "reference"),
-    "bleu3_reference": lambda *_: _bleu(3, "reference"),
-    "bleu4_reference": lambda *_: _bleu(4, "reference"),
-    "ibleu": lambda *_: _ibleu(),
-    "meteor": lambda *_: _meteor(),
+    "bleu_source": lambda *_: _bleu(),
+    "bleu2_reference": lambda *_: (*_bleu(2), _REFERENCE),
+    "bleu3_reference": lambda *_: (*_bleu(3), _REFERENCE),
+    "bleu4_reference": lambda *_: (*_bleu(), _REFERENCE),
+    "ibleu": lambda *given: _ibleu(_make("bleu4_reference", *given), _make("bleu_source", *given)),
+    "meteor": lambda *_: (*_meteor(), np.mean, _REFERENCE),
     "self_bleu2": lambda *_: _self_bleu(2),
     "self_bleu3": lambda *_: _self_bleu(3),
     "self_bleu4": lambda *_: _self_bleu(4),
     "rouge1_source": lambda *_: _rouge(1),
     "rouge2_source": lambda *_: _rouge(2),
-    "edit_distance": lambda *_: _single("levenshtein|case:lc|over:longer", overlap.edit_distance),
+    "edit_distance": lambda *_: ("levenshtein|case:lc|over:longer", overlap.edit_distance),
     "syntax_distance": lambda _, parser: _syntax(parser),
     "bertscore": lambda settings, _: _meaning(BertScore(settings.bertscore_model)),
     "bert_ibleu": lambda settings, _: _bert_ibleu(BertScore(settings.bertscore_model)),
     "sts": lambda settings, _: _meaning(similarity.reported_sts(settings.sts_model)),
     "entailment": lambda settings, _: _entailment(Entailment(settings.entailment_model)),
-    "copy_rate": lambda *_: _single("ignoring:case,punctuation,spacing", overlap.copies),
+    "copy_rate": lambda *_: ("ignoring:case,punctuation,spacing", overlap.copies),
     "opening_rate": lambda *_: _opening_rate(),
-    "length": lambda *_: _single("tokens:whitespace", _length),
+    "length": lambda *_: ("tokens:whitespace", _length),
 }
 
 
@@ -77,74 +83,72 @@ def metric_names(settings: config.Evaluation) -> list[str]:
 
 def make_metrics(settings: config.Evaluation, parser: Parser) -> list[Metric]:
     """The metrics that `settings` names, each checked to be able to run."""
-    return [Metric(name, *_MAKERS[name](settings, parser)) for name in metric_names(settings)]
+    return [_make(name, settings, parser) for name in metric_names(settings)]
 
 
-def _single(signature: str, statistics: Statistics, against: Against = "source") -> tuple:
-    return signature, (Measure(signature, statistics, against),)
+def _make(name: str, settings: config.Evaluation, parser: Parser) -> Metric:
+    return Metric(name, *_MAKERS[name](settings, parser))
 
 
-def _bleu(order: int, against: Against) -> tuple:
+def _bleu(order: int = 4) -> tuple:
     bleu = overlap.Bleu(order)
-    return *_single(bleu.signature, bleu.statistics, against), bleu.aggregate
+    return bleu.signature, bleu.statistics, bleu.aggregate
 
 
 def _self_bleu(order: int) -> tuple:
     bleu = overlap.SelfBleu(order)
-    return *_single(bleu.signature, bleu.statistics, "siblings"), bleu.aggregate
+    return bleu.signature, bleu.statistics, bleu.aggregate, ("siblings",)
 
 
-def _ibleu() -> tuple:
-    signature, reference, bleu = _bleu(4, "reference")
-    _, source, _ = _bleu(4, "source")
+def _ibleu(reference: Metric, source: Metric) -> tuple:
+    def statistics(*both: np.ndarray) -> np.ndarray:
+        return np.stack(both, axis=1)
 
     def aggregate(both: np.ndarray) -> float:
-        return _IBLEU_WEIGHT * bleu(both[:, 0]) - (1 - _IBLEU_WEIGHT) * bleu(both[:, 1])
+        reward, penalty = reference.aggregate(both[:, 0]), source.aggregate(both[:, 1])
+        return _IBLEU_WEIGHT * reward - (1 - _IBLEU_WEIGHT) * penalty
 
-    def combine(*statistics: np.ndarray) -> np.ndarray:
-        return np.stack(statistics, axis=1)
-
-    return f"{signature}|alpha:{_IBLEU_WEIGHT}", reference + source, aggregate, combine
+    signature = f"{reference.signature}|alpha:{_IBLEU_WEIGHT}"
+    return signature, statistics, aggregate, ("reference", "source"), (reference, source)
 
 
 def _bert_ibleu(model: BertScore) -> tuple:
-    signature, (bertscore,) = _meaning(model)
-    novelty = Measure(overlap.NOVELTY, overlap.novelty)
+    bertscore = Metric("bertscore", *_meaning(model))
+    novelty = Metric("novelty", overlap.NOVELTY, overlap.novelty)
 
     def harmonic_mean(rescaled: np.ndarray, new: np.ndarray) -> np.ndarray:
         f1 = np.maximum(model.unrescaled(rescaled), 0)
         return (_BERT_WEIGHT + 1) * f1 * new / np.maximum(_BERT_WEIGHT * new + f1, 1e-12)
 
-    signature = f"{signature}|unrescaled|beta:{_BERT_WEIGHT}|{novelty.signature}"
-    return signature, (bertscore, novelty), np.mean, harmonic_mean
+    signature = f"{bertscore.signature}|unrescaled|beta:{_BERT_WEIGHT}|{novelty.signature}"
+    return signature, harmonic_mean, np.mean, ("source",), (bertscore, novelty)
 
 
 def _opening_rate() -> tuple:
     signature = f"words:{openings.WORDS}|ignoring:case,punctuation"
-    codes = _single(signature, lambda outputs, _: openings.codes(outputs))
-    return *codes, np.mean, openings.is_commonest
+    codes = Metric("opening", signature, lambda outputs, _: openings.codes(outputs))
+    return signature, openings.is_commonest, np.mean, ("source",), (codes,)
 
 
-def _meteor() -> tuple:
+def _meteor() -> tuple[str, Statistics]:
     meteor.check()
-    return _single(meteor.SIGNATURE, meteor.meteor, "reference")
+    return meteor.SIGNATURE, meteor.meteor
 
 
-def _rouge(order: int) -> tuple:
+def _rouge(order: int) -> tuple[str, Statistics]:
     signature = f"rouge-score:{metadata.version('rouge-score')}|f1|stem:no"
-    statistics = functools.partial(overlap.rouge, order=order)
-    return signature, (Measure(f"{signature}|order:{order}", statistics),)
+    return signature, functools.partial(overlap.rouge, order=order)
 
 
-def _entailment(model: Entailment) -> tuple:
-    return _single(model.signature, model)
+def _entailment(model: Entailment) -> tuple[str, Statistics]:
+    return model.signature, model
 
 
 def _length(outputs: Sequence[str], _: Sequence[str]) -> np.ndarray:
     return np.array([len(output.split()) for output in outputs])
 
 
-def _syntax(parser: Parser) -> tuple:
+def _syntax(parser: Parser) -> tuple[str, Statistics]:
     parser.check()
 
     def statistics(outputs: Sequence[str], others: Sequence[str]) -> np.ndarray:
@@ -152,10 +156,10 @@ def _syntax(parser: Parser) -> tuple:
         pairs = zip(parsed[: len(outputs)], parsed[len(outputs) :], strict=True)
         return np.array([syntax_distance(a, b, _DEPTH) for a, b in pairs])
 
-    return _single(f"zhang-shasha|depth:{_DEPTH}|{parser.signature}", statistics)
+    return f"zhang-shasha|depth:{_DEPTH}|{parser.signature}", statistics
 
 
-def _meaning(model: similarity.Similarity) -> tuple:
+def _meaning(model: similarity.Similarity) -> tuple[str, Statistics]:
     model.check()
 
     def statistics(outputs: Sequence[str], others: Sequence[str]) -> np.ndarray:
@@ -163,4 +167,4 @@ def _meaning(model: similarity.Similarity) -> tuple:
         scores = model(outputs, others)
         return np.where([bool(words(output)) for output in outputs], scores, np.minimum(scores, 0))
 
-    return _single(model.signature, statistics)
+    return model.signature, statistics

@@ -38,8 +38,8 @@ def metric(name):
 def test_figure(real_data, outputs, name, figure):
     sources = ("qqp_pos" if "qqp" in outputs else "paranmt_small") + "/test_src.txt"
     texts = [(real_data / file).read_text().splitlines() for file in (outputs, sources)]
-    made = metric(name)
-    value = made.aggregate(made.measures[0].statistics(*texts))
+    measure = metric(name)
+    value = measure.aggregate(measure.statistics(*texts))
     assert f"{value:.{len(figure.split('.')[1])}f}" == figure
 
 
@@ -59,5 +59,5 @@ def test_bertscore_equals_the_bert_score_package(real_data):
 
 def test_outputs_without_words_have_the_worst_similarity(real_data):
     outputs = ["", " ", ".", "A late bus."]
-    scores = metric("sts").measures[0].statistics(outputs, ["The bus is late."] * 4)
+    scores = metric("sts").statistics(outputs, ["The bus is late."] * 4)
     assert scores[:3].max() <= 0 < scores[3]
