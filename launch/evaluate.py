@@ -2,15 +2,20 @@
 
 python launch/evaluate.py --workdir=runs/qqp
 python launch/evaluate.py --sources=src.txt --outputs=out.txt --references=trg.txt
+python launch/evaluate.py --workdir=runs/qqp --versus=aesop.txt --seen_in=runs/qqp --html=qqp.html
 """
 
 import dataclasses
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from absl import flags
 
 from nadia_jax import cli, config
 from nadia_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from nadia_jax.evaluation.report import Findings, Run
 
 WORKDIR = flags.DEFINE_string("workdir", None, "A run folder.")
 STAGE = flags.DEFINE_string("stage", "", "The run's stage. The default is its last.")
@@ -27,38 +32,49 @@ METRICS = flags.DEFINE_string("metrics", None, "Names with commas between. See d
 PARSER = flags.DEFINE_string(
     "parser", None, "For syntax_distance. The default is the run's, or span."
 )
+VERSUS = flags.DEFINE_multi_string(
+    "versus", [], "[NAME=]PATH: another run, or file of outputs, to test against. May be repeated."
+)
+SEEN_IN = flags.DEFINE_string(
+    "seen_in", None, "A run or a corpus. Sources in its training pairs are also scored apart."
+)
 JSON = flags.DEFINE_string("json", None, "Write the scores here too.")
+HTML = flags.DEFINE_string("html", None, "Write the report here, as one page.")
+REPORT = flags.DEFINE_string("report", None, "Write the report in this folder, in every format.")
 join_cluster = cli.cluster_flags()
 
-Texts = tuple[list[str], list[list[str]], list[str] | None]  # Sources, outputs and references.
+OUTPUT = "output"  # The row of --workdir or --outputs.
 
 
 def main(_: list[str]) -> None:
     _check_flags()
     join_cluster()
-    from nadia_jax.evaluation import evaluator
+    from nadia_jax.evaluation import evaluator, inputs, report
     from nadia_jax.metrics.registry import make_metrics
-    from nadia_jax.runtime import files, hosts, parallel
+    from nadia_jax.runtime import hosts, parallel
     from nadia_jax.runtime.run_folder import RunFolder
     from nadia_jax.syntax import make_parser
 
-    for path in filter(None, (JSON.value, SAVE.value)):
-        files.check_output(path, (SOURCES.value, OUTPUTS.value, REFERENCES.value))
-    texts = None if WORKDIR.value else _read_files()
+    paths = {OUTPUT: str(WORKDIR.value or OUTPUTS.value)}
+    paths |= inputs.named(VERSUS.value, taken=(OUTPUT, evaluator.COPY, evaluator.REFERENCE))
+    _check_places(list(paths.values()))
+    sources, references = _read_pairs()
+    ready = {name: _read(path, sources) for name, path in paths.items()}
+    training = inputs.trained_on(SEEN_IN.value) if SEEN_IN.value else None
     settings = RunFolder(WORKDIR.value).config() if WORKDIR.value else config.Config()
     wanted = dataclasses.replace(
         settings.evaluation, metrics=METRICS.value or settings.evaluation.metrics
     )
     syntax = dataclasses.replace(settings.syntax, parser=PARSER.value or settings.syntax.parser)
-    n = PER_SOURCE.value or settings.outputs
     parallel.use_compilation_cache()
     metrics = make_metrics(wanted, make_parser(syntax))
 
-    table = evaluator.evaluate(metrics, *(texts or _decode_run(str(WORKDIR.value), n)))
+    rows = {name: [ready[name] or _decode(path, name == OUTPUT)] for name, path in paths.items()}
+    texts = sources[: LIMIT.value], references and references[: LIMIT.value]
+    kept = Path(REPORT.value).expanduser() / report.STATISTICS if REPORT.value else None
+    found = report.find(rows, metrics, *texts, training=training, kept=kept)
     if hosts.is_first():
-        print(evaluator.to_text(table))
-    if hosts.is_first() and JSON.value:
-        files.write_json(Path(JSON.value), evaluator.to_json(table))
+        _show(found)
 
 
 def _check_flags() -> None:
@@ -71,24 +87,69 @@ def _check_flags() -> None:
         )
 
 
-def _read_files() -> Texts:
+def _check_places(read: list[str]) -> None:
+    from nadia_jax.runtime import files
+
+    page = REPORT.value and f"{REPORT.value}/report.html"
+    for path in filter(None, (JSON.value, SAVE.value, HTML.value, page)):
+        files.check_output(path, (*read, SOURCES.value, REFERENCES.value, SEEN_IN.value))
+
+
+def _read_pairs() -> tuple[list[str], list[str] | None]:
     from nadia_jax.data import textfiles
+    from nadia_jax.runtime.run_folder import RunFolder
 
-    paths = list(filter(None, (SOURCES.value, OUTPUTS.value, REFERENCES.value)))
-    n, limit = PER_SOURCE.value or 1, LIMIT.value
-    sources, outputs, *references = textfiles.read_sentences(paths, [1, n, 1][: len(paths)])
-    grouped = [outputs[start : start + n] for start in range(0, len(outputs), n)]
-    return sources[:limit], grouped[:limit], references[0][:limit] if references else None
+    if WORKDIR.value:
+        run = RunFolder(WORKDIR.value)
+        run.manifest()  # It says best what is wrong with the path.
+        sources, references = zip(*run.read_split(SPLIT.value), strict=True)
+        return list(sources), list(references)
+    paths = list(filter(None, (SOURCES.value, REFERENCES.value)))
+    lines = textfiles.read_sentences(paths, [1] * len(paths))
+    return lines[0], lines[1] if REFERENCES.value else None
 
 
-def _decode_run(workdir: str, n: int) -> Texts:
+def _read(path: str, sources: list[str]) -> "Run | None":
+    """None for a run, which is decoded only when all else has been checked."""
+    from nadia_jax.evaluation import inputs, report
+    from nadia_jax.runtime.run_folder import RunFolder
+
+    origin = SOURCES.value or f"The {SPLIT.value} split of {WORKDIR.value}"
+    if path == OUTPUTS.value or not (run := RunFolder(path)).begun:
+        outputs = inputs.read_outputs(path, PER_SOURCE.value or 1, sources, origin)
+        return report.Run(outputs[: LIMIT.value])
+    own = [source for source, _ in run.read_split(SPLIT.value)]
+    if own[: LIMIT.value] != sources[: LIMIT.value]:
+        raise InputError(f"{origin} has other sources than {path}. A paired test needs the same.")
+    return None
+
+
+def _decode(workdir: str, is_own: bool) -> "Run":
     from nadia_jax import trained
+    from nadia_jax.evaluation import report
     from nadia_jax.runtime import files, hosts
+    from nadia_jax.runtime.run_folder import RunFolder
 
-    rows = trained.write_held_out(workdir, STAGE.value, SPLIT.value, LIMIT.value, n)
-    if hosts.is_first() and SAVE.value:
+    n = PER_SOURCE.value or RunFolder(workdir).config().outputs
+    stage = STAGE.value if is_own else ""
+    rows = trained.write_held_out(workdir, stage, SPLIT.value, LIMIT.value, n)
+    if is_own and hosts.is_first() and SAVE.value:
         files.write_text(Path(SAVE.value), files.json_lines(row._asdict() for row in rows))
-    return trained.by_source(rows, n)
+    plans = [[row.plan for row in rows[start : start + n]] for start in range(0, len(rows), n)]
+    return report.Run(trained.by_source(rows, n)[1], plans, workdir)
+
+
+def _show(found: "Findings") -> None:
+    from nadia_jax.evaluation import evaluator, report
+    from nadia_jax.runtime import files
+
+    print(report.to_text(found))
+    if JSON.value:
+        files.write_json(Path(JSON.value), evaluator.to_json(found.scores))
+    if HTML.value:
+        report.save_page(Path(HTML.value), found)
+    if REPORT.value:
+        report.save(Path(REPORT.value).expanduser(), found)
 
 
 if __name__ == "__main__":

@@ -162,6 +162,15 @@ class RunFolder:
     def log(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         self._log.write(files.json_lines([{"stage": stage, "step": step, **values}]).encode())
 
+    def curves(self) -> dict[tuple[str, str], list[tuple[int, float]]]:
+        """By stage and key, each logged step with its value."""
+        found: dict[tuple[str, str], list[tuple[int, float]]] = {}
+        for row in self._logged():
+            stage, step = row.pop("stage"), row.pop("step")
+            for key, value in row.items():
+                found.setdefault((stage, key), []).append((step, value))
+        return found
+
     def flush_log(self) -> None:
         self._log.flush()
 

@@ -44,6 +44,7 @@ def test_a_killed_run_carries_on_with_other_devices(tmp_path, smoke_run):
 def test_three_sources_on_eight_devices_are_each_scored_once(tmp_path, smoke_run):
     saved, scores = tmp_path / "outputs.jsonl", tmp_path / "scores.json"
     flags = f"--workdir={smoke_run}", "--limit=3", f"--save_outputs={saved}", f"--json={scores}"
+    flags += f"--seen_in={smoke_run}", f"--html={tmp_path}/report.html"
     assert launch("evaluate", *flags, devices=8).stdout.split()[:4] == [
         "metric",
         "output",
@@ -55,6 +56,8 @@ def test_three_sources_on_eight_devices_are_each_scored_once(tmp_path, smoke_run
     table = json.loads(scores.read_text())
     assert list(table["output"]["bleu_source"]) == ["value", "low", "high", "signature"]
     assert "sources:3|" in table["output"]["bleu_source"]["signature"]
+    page = (tmp_path / "report.html").read_text()
+    assert all(part in page for part in ("calibration: loss", "<span>ROOT", "seen in training"))
 
 
 def test_any_file_of_outputs_can_be_scored(tmp_path):

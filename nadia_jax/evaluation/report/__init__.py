@@ -3,14 +3,16 @@
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from nadia_jax.evaluation.report import markup, page
+from nadia_jax.evaluation.report import markup
 from nadia_jax.evaluation.report.findings import Findings, Run, find
+from nadia_jax.evaluation.report.markup import to_text
 from nadia_jax.metrics.registry import Metric
 from nadia_jax.runtime import files, hosts
 
-__all__ = ["Findings", "Run", "write_report"]
+__all__ = ["Findings", "Run", "find", "save", "save_page", "to_text", "write_report"]
 
 TITLE = "Paraphrase evaluation"
+STATISTICS = "statistics"
 
 
 def write_report(
@@ -59,14 +61,26 @@ def write_report(
         paper=paper,
         corpus=corpus,
         baseline=baseline,
-        kept=folder / "statistics",
+        kept=folder / STATISTICS,
     )
-
-    def write() -> None:
-        files.write_json(folder / "report.json", found.to_json())
-        files.write_text(folder / "report.md", markup.to_markdown(found, title, notes))
-        files.write_text(folder / "report.tex", markup.to_latex(found))
-        files.write_text(folder / "report.html", page.to_html(found, title, notes))
-
-    hosts.first(write)
+    hosts.first(lambda: save(folder, found, title, notes))
     return found
+
+
+def save(folder: Path, found: Findings, title: str = TITLE, notes: Sequence[str] = ()) -> None:
+    from nadia_jax.evaluation.report import figures  # Matplotlib is slow to import.
+
+    files.write_json(folder / "report.json", found.to_json())
+    files.write_text(folder / "report.md", markup.to_markdown(found, title, notes))
+    files.write_text(folder / "report.tex", markup.to_latex(found))
+    save_page(folder / "report.html", found, title, notes)
+    if plot := figures.tradeoff(found):
+        files.write_text(folder / "tradeoff.svg", plot)
+    else:  # An earlier report's would pass for this one's.
+        (folder / "tradeoff.svg").unlink(missing_ok=True)
+
+
+def save_page(path: Path, found: Findings, title: str = TITLE, notes: Sequence[str] = ()) -> None:
+    from nadia_jax.evaluation.report import page  # Likewise.
+
+    files.write_text(path, page.to_html(found, title, notes))

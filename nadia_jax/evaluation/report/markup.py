@@ -1,8 +1,11 @@
-"""The report's tables as Markdown and as LaTeX."""
+"""The report's tables as plain text, Markdown and LaTeX."""
 
 import re
 from collections.abc import Callable, Sequence
 
+from tabulate import tabulate
+
+from nadia_jax.evaluation import evaluator
 from nadia_jax.evaluation.report import tables
 from nadia_jax.evaluation.report.findings import Findings
 from nadia_jax.evaluation.report.tables import Cell, Grid
@@ -16,6 +19,16 @@ _LATEX = str.maketrans(
 )
 # Brackets make a link only before ( or :, and an underscore does nothing inside a word.
 _MARKDOWN = re.compile(r"[\\`*<>|&~$#]|(?<=\])[(:\[]|(?<![^\W_])_|_(?![^\W_])|^[-+=]+(?= |$)")
+
+
+def to_text(found: Findings) -> str:
+    """For a terminal, with a line for each metric. One system alone has no tests."""
+    blocks = [evaluator.to_text(found.scores)]
+    for grid in [*tables.tests(found)] * (len(found.rows) > 1) + [*tables.exposure(found)]:
+        (_, *rows), *lines = zip(*_texts(grid, str, "{}", "{} {}"), strict=True)
+        table = tabulate(lines, ["metric", *rows], disable_numparse=True)
+        blocks.append(f"{grid.title}. {grid.note}\n{table}")
+    return "\n\n".join([*blocks, *tables.one_sided_exposure(found)])
 
 
 def to_markdown(found: Findings, title: str, notes: Sequence[str]) -> str:
@@ -59,7 +72,8 @@ def _texts(grid: Grid, escape: Callable[[str], str], bold: str, detailed: str) -
 
 
 def _markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+    escaped = _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)  # Else it would open a list.
 
 
 def _latex(text: str) -> str:

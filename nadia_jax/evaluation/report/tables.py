@@ -10,7 +10,7 @@ from nadia_jax.evaluation.evaluator import COPY, REFERENCE, Score, digits
 from nadia_jax.evaluation.report.findings import Findings
 from nadia_jax.metrics import openings
 
-_LEVEL = 0.05
+_LEVEL = 0.05  # A smaller p is set in bold.
 _OPENINGS = 3
 _LOWER_IS_BETTER = ("bleu_source", "rouge", "self_bleu", "copy_rate", "opening_rate")
 
@@ -56,6 +56,7 @@ def scores(found: Findings) -> Grid:
             f" Rows marked (paper) quote {found.paper.title}. They come from the paper's own "
             "models, test sentences and scoring code."
         )
+    note = " ".join([note, *one_sided_exposure(found)])
     measured, lines = _grid("Scores", note, found.scores, _score), []
     for line in measured.lines:
         lines.append(line)
@@ -70,18 +71,25 @@ def tests(found: Findings) -> Iterator[Grid]:
     for baseline, differences in found.differences.items():
         note = (
             f"Each row's score less that of {baseline}, with a 95% interval and the two-sided p of "
-            f"a paired bootstrap. Bold marks p < {_LEVEL}, with no correction for the number of "
-            "tests. Only sources are resampled, so the luck of a seed is not tested."
+            "a paired bootstrap. No p is corrected for the number of tests. Only "
+            "sources are resampled, so the luck of a seed is not tested."
         )
         yield _grid(f"Paired tests against {baseline}", note, differences, _difference)
 
 
 def exposure(found: Findings) -> Iterator[Grid]:
-    """Nothing where no source was seen: it would repeat the scores."""
+    """Nothing where all sources are of one kind: it would repeat the scores."""
     if len(found.exposure) == 2:
         for name, (count, table) in found.exposure.items():
             title = f"Sources {'seen' if name == 'seen' else 'not seen'} in training"
             yield _grid(title, f"{count:,} of {len(found.sources):,} sources.", table, _score)
+
+
+def one_sided_exposure(found: Findings) -> list[str]:
+    """What there is to say where `exposure` has no tables."""
+    if len(found.exposure) != 1:
+        return []
+    return [f"{'Every' if 'seen' in found.exposure else 'No'} source was seen in training."]
 
 
 def _seeds(found: Findings) -> Iterator[Grid]:
