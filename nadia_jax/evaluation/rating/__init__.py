@@ -1,0 +1,1 @@
+"""Human rating, as the two papers did it: blind sheets out, and their ratings back."""
