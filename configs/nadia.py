@@ -1,9 +1,10 @@
 """NADIA from facebook/bart-base: likelihood, candidates, then calibration.
 
-    python launch/train.py --config=configs/nadia.py --workdir=runs/qqp \
+    python launch/train.py --config=configs/nadia.py[:VARIANT] --workdir=runs/qqp \
         --config.data.train=qqp_pos --config.data.train_limit=8000
 
-About two hours on 2 cores. docs/results.md has the scores, and `nadia_jax/config/` the defaults.
+About two hours on 2 cores. docs/methods.md has the variants, docs/results.md the scores, and
+`nadia_jax/config/` the defaults.
 """
 
 from ml_collections import ConfigDict
@@ -12,5 +13,4 @@ from nadia_jax import config
 
 
 def get_config(variant: str = "nadia") -> ConfigDict:
-    config.variant(variant, "nadia")
-    return config.base()
+    return config.for_system(variant, config.NADIA)

@@ -11,6 +11,7 @@ from nadia_jax.runtime.run_folder import RunFolder
 _HARMLESS = (
     *("log_every", "checkpoint_every", "keep_checkpoints"),
     *("workers", "shard_size", "accumulation", "rematerialize"),
+    "calibration.rounds",  # It says which stages there are, and changes none of them.
 )
 
 

@@ -142,7 +142,7 @@ def _with_parser_named(config: config_lib.Config, run: RunFolder) -> config_lib.
 
 def stages_through(config: config_lib.Config, last: str) -> list[str]:
     """The system's stages, through `last` if it is given."""
-    stages = list(SYSTEMS[config.system].STAGES)
+    stages = [s for s in SYSTEMS[config.system].STAGES if s not in config.calibration.skipped]
     if last and last not in stages:
         raise InputError(f"There is no stage {last!r}. Choose one of {', '.join(stages)}.")
     return stages[: stages.index(last) + 1] if last else stages

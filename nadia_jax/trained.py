@@ -14,6 +14,7 @@ from nadia_jax.runtime import buckets, files, hosts
 from nadia_jax.runtime.progress import log
 from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.syntax import own_folder, span_files
+from nadia_jax.systems.nadia import ranking
 from nadia_jax.systems.system import Paraphrasing
 from nadia_jax.text.style import Style
 
@@ -41,7 +42,7 @@ def load(path: str | Path, stage: str = "") -> Paraphraser:
 
 def stages(workdir: str | Path) -> tuple[str, ...]:
     """Those that change what the run writes."""
-    return _system(RunFolder(workdir)).WRITING
+    return _writing(RunFolder(workdir))
 
 
 def write_held_out(
@@ -50,7 +51,9 @@ def write_held_out(
     """The model's first `n` outputs for each of a split's first `limit` pairs, copies included."""
     run = RunFolder(workdir)
     config, pairs = run.config(), run.read_split(split)[:limit]
-    if config.decoding.method == "greedy" and n > config.outputs:
+    if (pool := config.reranking.pool) and n > pool:
+        raise InputError(f"This run ranks a pool of {pool} and not {n}. Lower --per_source.")
+    if not pool and config.decoding.method == "greedy" and n > config.outputs:
         raise InputError(
             f"This run decodes greedily, which gives {config.outputs} for a source and not {n}. "
             "Lower --per_source."
@@ -60,7 +63,10 @@ def write_held_out(
         raise InputError(f"{run.path} saved a checkpoint as the hosts read it. Run this again.")
 
     def write(sources: Sequence[str]) -> list[list[tuple[str, str]]]:
-        found = writer.write(sources, config.decoding, n, config.seed)
+        if pool:
+            found = ranking.best_of_pool(writer, sources, config, n)
+        else:
+            found = writer.write(sources, config.decoding, n, config.seed)
         return [[(draft.text, draft.written_plan) for draft in drafts or []] for drafts in found]
 
     rows = []
@@ -128,9 +134,13 @@ def _system(run: RunFolder) -> Paraphrasing:
     )
 
 
+def _writing(run: RunFolder, last: str = "") -> tuple[str, ...]:
+    return tuple(filter(_system(run).WRITING.__contains__, stages_through(run.config(), last)))
+
+
 def _chosen_stage(run: RunFolder, stage: str) -> str:
     """After a stage that trains only a discriminator, the model stands as it did before."""
-    writing = [name for name in stages_through(run.config(), stage) if name in _system(run).WRITING]
+    writing = _writing(run, stage)
     stage = writing[-1] if stage else next(filter(run.trained, reversed(writing)), writing[0])
     if run.has_checkpoint(stage) and not run.finished(writing[-1]):
         log.warning(

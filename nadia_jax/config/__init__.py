@@ -23,7 +23,16 @@ from nadia_jax.config.lstm import (
     SelfCritical,
     Vae,
 )
-from nadia_jax.config.nadia import ROWS, Calibration, Candidates, Model, Parser, Score, Scratch
+from nadia_jax.config.nadia import (
+    ROWS,
+    Calibration,
+    Candidates,
+    Model,
+    Parser,
+    Reranking,
+    Score,
+    Scratch,
+)
 from nadia_jax.errors import InputError
 
 # The rows of each paper's table, with its own system first.
@@ -55,6 +64,7 @@ class Config:
     score: Score = Score()
     calibration: Calibration = Calibration()
     decoding: Decoding = Decoding()
+    reranking: Reranking = Reranking()
     evaluation: Evaluation = Evaluation()
     parser: Parser = Parser()
     lstm: Lstm = Lstm()

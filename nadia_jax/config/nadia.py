@@ -7,8 +7,33 @@ from nadia_jax.config.common import Training
 from nadia_jax.config.fields import at_least, between, pattern, positive
 from nadia_jax.errors import InputError
 
-# The rows of the paper's table, each with the settings in which it differs from the defaults.
-ROWS: dict[str, dict[str, Any]] = {"nadia": {}}
+ROUNDS = ("calibration", "calibration_2", "calibration_3", "calibration_4")  # Each is a stage.
+
+_NO_TREES = {"plan_depth": 0, "source_depth": 0}
+_FAITHFUL: dict[str, Any] = {
+    # ROUGE-1 falls only if words are replaced, which is what changes the meaning. ROUGE-2 also
+    # falls if they are moved.
+    "score": {"sts": 1.5, "rouge1": 0.25, "rouge2": 1.0, "fault": 0.5, "min_similarity": 0.8},
+    "calibration": {"rounds": 2, "weight": 1.0, "similarity_margin": 0.035},
+}
+# The rows of the paper's table and then our own, each with its changes to the defaults.
+ROWS: dict[str, dict[str, Any]] = {
+    "nadia": {},
+    "nadia_no_plan": {"model": _NO_TREES},
+    "nadia_no_calibration": {},
+    "seq2seq": {"model": _NO_TREES},
+    "control": {"model": _NO_TREES | {"codes": 5}},
+    "post_scoring": {
+        "model": _NO_TREES,
+        "score": {"syntax": 0.0, "edit": 0.2},
+        "reranking": {"samples": 8},
+    },
+    "nadia_faithful": _FAITHFUL,
+    "nadia_faithful_reranked": {
+        **_FAITHFUL,
+        "reranking": {"searched": 5, "samples": 8, "temperature": 1.0, "likelihood": 0.3},
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -26,10 +51,15 @@ class Model:
     name: str = "facebook/bart-base"  # A hub name or a folder.
     scratch: Scratch = Scratch()
     dropout: float = between(0, 0.9, 0.1)
-    plan_depth: int = between(1, 10, 3)  # Levels below ROOT.
-    source_depth: int = between(1, 100, 100)  # The same, of the source's tree.
+    plan_depth: int = between(0, 10, 3)  # Levels below ROOT; 0 makes no plan.
+    source_depth: int = between(0, 100, 100)  # The same, of the source's tree.
+    codes: int = between(0, 9, 0)  # Bins of edit distance, one of which opens each source.
     max_source_length: int = at_least(8, 192)  # Tokens of sentence and tree.
     max_target_length: int = at_least(8, 96)  # Tokens of plan and sentence.
+
+    @property
+    def has_trees(self) -> bool:
+        return bool(self.plan_depth or self.source_depth)
 
 
 @dataclass(frozen=True)
@@ -43,11 +73,17 @@ class Calibration(Training):
     margin: float = at_least(0, 0.03)  # The paper's lambda_cal.
     length_penalty: float = at_least(0, 1.0)  # Eq. 2 divides by length to this power.
     start_step: int = at_least(0, 0)  # The likelihood step to start from; 0 is the best one.
+    rounds: int = between(1, len(ROUNDS), 1)  # Each samples afresh from the best of the last.
     # A checkpoint is fit to keep if its similarity beats the references' by this much.
     similarity_margin: float = between(-1, 1, 0.02)
     stop_on_collapse: bool = True
     collapse_length: float = between(0, 1, 0.5)  # Output words over source words.
     collapse_similarity: float = between(-1, 1, 0.5)
+
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        """The stages of the rounds that are not wanted."""
+        return ROUNDS[self.rounds :]
 
 
 @dataclass(frozen=True)
@@ -90,10 +126,30 @@ class Score:
     sts: float = at_least(0, 1.0)
     bertscore: float = at_least(0, 0.333)
     syntax: float = at_least(0, 0.2)
+    edit: float = at_least(0, 0.0)  # Of edit distance, which `post_scoring` has for `syntax`.
     rouge1: float = at_least(0, 1.0)
     rouge2: float = at_least(0, 0.0)
     padding: float = at_least(0, 0.5)  # Charged on words beyond the source's count.
     dropping: float = at_least(0, 0.25)  # Charged on words short of the source's count.
+    fault: float = at_least(0, 0.0)  # Charged for a changed number or negation, or no rewording.
     min_similarity: float = between(-1, 1, 0.7)  # Candidates below it rank below the rest.
     sts_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     bertscore_model: str = "FacebookAI/roberta-base"
+
+
+@dataclass(frozen=True)
+class Reranking:
+    """Evaluates the best of a pool of outputs, by `Score`. With no pool, the search's own."""
+
+    searched: int = between(0, 256, 0)  # Outputs of `decoding` in the pool.
+    samples: int = between(0, 256, 0)
+    temperature: float = positive(1.2)
+    top_p: float = between(0.001, 1, 0.9)
+    # These add to the score here alone, and so can change once a run is trained.
+    sts: float = between(-10, 10, 0.0)
+    rouge2: float = between(-10, 10, 0.0)  # A charge.
+    likelihood: float = at_least(0, 0.0)  # Of the mean log-probability of an output's tokens.
+
+    @property
+    def pool(self) -> int:
+        return self.searched + self.samples

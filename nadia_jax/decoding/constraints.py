@@ -60,7 +60,7 @@ class PlanGrammar:
     """Allows only: BOS, a well-formed plan, the separator, a sentence that is not blank, EOS."""
 
     kinds: np.ndarray  # [V]
-    depth: int  # Levels below ROOT.
+    depth: int  # Levels below ROOT. With 0, there is neither a plan nor a separator.
 
     @property
     def size(self) -> int:
@@ -73,7 +73,7 @@ class PlanGrammar:
             return (past == kind).sum(axis=-1)
 
         unclosed = count(Kind.OPEN) - count(Kind.CLOSE)
-        writing = count(Kind.SEPARATOR) > 0
+        writing = count(Kind.SEPARATOR if self.depth else Kind.BOS) > 0
         planning = (position > 0) & ~writing
         last = past[..., jnp.maximum(position - 1, 0)]
         after_node = (last == Kind.LEAF) | (last == Kind.CLOSE)

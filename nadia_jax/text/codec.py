@@ -1,9 +1,10 @@
 """NADIA's sequences: sentences and trees to token ids, and back.
 
-    source:  BOS sentence SEPARATOR tree EOS
-    target:  BOS plan SEPARATOR sentence EOS
+    source:  BOS [code] sentence [SEPARATOR tree] EOS
+    target:  BOS [plan SEPARATOR] sentence EOS
 
-The separator and the tree tokens are numbered after the subwords, where no text can reach them.
+The settings say which of the parts in brackets a model has. The separator, the tree tokens and the
+codes are numbered after the subwords, where no text can reach them.
 """
 
 from collections.abc import Iterable, Sequence
@@ -20,7 +21,7 @@ from nadia_jax.text.subwords import Subwords
 
 class Output(NamedTuple):
     text: str
-    plan: Tree
+    plan: Tree | None
 
 
 class Codec:
@@ -31,33 +32,44 @@ class Codec:
         self.subwords, self.limits = subwords, limits
         self.separator = first_id
         self.tree_ids = {token: first_id + 1 + i for i, token in enumerate(tree_tokens)}
-        self.size = first_id + 1 + len(tree_tokens)
+        self.size = first_id + 1 + len(tree_tokens) + limits.codes
+        self.code_ids = range(self.size - limits.codes, self.size)  # The least diverse first.
         self._tree_tokens = {index: token for token, index in self.tree_ids.items()}
 
     def spellings(self) -> list[list[int]]:
         """For each added token, the subwords whose embeddings it starts from."""
-        return [[self.subwords.eos], *map(self.subwords.encode, self.tree_ids)]
+        digits = (str(1 + code) for code in range(self.limits.codes))
+        return [[self.subwords.eos], *map(self.subwords.encode, [*self.tree_ids, *digits])]
 
     def fits(self, sentence: str) -> bool:
         """Whether a source has room for the whole sentence."""
-        return len(self.subwords.encode(sentence)) + 3 <= self.limits.max_source_length
+        return len(self._head(sentence)) < self.limits.max_source_length
 
-    def source(self, sentence: str, tree: Tree) -> Ids | None:
-        """Cuts the tree's lowest levels until it fits. None if the sentence alone is too long."""
-        head = (self.subwords.bos, *self.subwords.encode(sentence), self.separator)
+    def source(self, sentence: str, tree: Tree | None, code: int = -1) -> Ids | None:
+        """Cuts the tree's lowest levels until it fits. None if the sentence alone is too long.
+
+        Unless a `code` is given, it is that of the most diverse pairs.
+        """
+        head = self._head(sentence, code)
+        if tree is None or not self.limits.source_depth:
+            return (*head, self.subwords.eos) if self.fits(sentence) else None
         for depth in reversed(range(min(tree.height(), self.limits.source_depth + 1))):
             ids = (*head, *self._tree(tree, depth), self.subwords.eos)
             if len(ids) <= self.limits.max_source_length:
                 return ids
         return None
 
-    def target(self, sentence: str, tree: Tree) -> Ids | None:
+    def target(self, sentence: str, tree: Tree | None) -> Ids | None:
         """None if it is too long."""
         ids = (*self._planned(tree), *self.subwords.encode(sentence), self.subwords.eos)
         return ids if len(ids) <= self.limits.max_target_length else None
 
     def prefix(self, plan: Tree) -> Ids:
         """The start of a target that follows `plan`, for forcing."""
+        if not self.limits.plan_depth:
+            raise InputError(
+                "This model makes no plans, so it can follow none. Leave the plan out."
+            )
         for token in plans.linearise(trees.shape(plan, self.limits.plan_depth)):
             if token not in self.tree_ids:
                 raise InputError(
@@ -71,22 +83,38 @@ class Codec:
 
     def read(self, ids: Sequence[int]) -> Output | None:
         """What a decoded target says. None if it is malformed, empty or was cut short."""
-        ids = list(ids)
-        if self.separator not in ids or (ids[0], ids[-1]) != (self.subwords.bos, self.subwords.eos):
+        if not ids or (ids[0], ids[-1]) != (self.subwords.bos, self.subwords.eos):
             return None
-        middle = ids.index(self.separator)
-        planned, words = ids[1:middle], ids[middle + 1 : -1]
-        if not all(index in self._tree_tokens for index in planned):
-            return None
+        words, plan = list(ids[1:-1]), None
+        if self.limits.plan_depth:
+            if self.separator not in words:
+                return None
+            middle = words.index(self.separator)
+            plan, words = self._read_plan(words[:middle]), words[middle + 1 :]
+            if plan is None:
+                return None
         if any(
-            index >= self.subwords.size or index in self.subwords.control_ids for index in words
+            index >= min(self.subwords.size, self.separator) or index in self.subwords.control_ids
+            for index in words
         ):
             return None
-        plan = plans.delinearise(self._tree_tokens[index] for index in planned)
         text = self.subwords.decode(words)
-        return Output(text, plan) if plan is not None and text else None
+        return Output(text, plan) if text else None
 
-    def _planned(self, tree: Tree) -> Ids:
+    def _read_plan(self, ids: Sequence[int]) -> Tree | None:
+        if not all(index in self._tree_tokens for index in ids):
+            return None
+        return plans.delinearise(self._tree_tokens[index] for index in ids)
+
+    def _head(self, sentence: str, code: int = -1) -> Ids:
+        """All of a source that comes before its tree."""
+        opening = [self.code_ids[code]] if self.code_ids else []
+        closing = [self.separator] if self.limits.source_depth else []
+        return (self.subwords.bos, *opening, *self.subwords.encode(sentence), *closing)
+
+    def _planned(self, tree: Tree | None) -> Ids:
+        if tree is None or not self.limits.plan_depth:
+            return (self.subwords.bos,)
         return (self.subwords.bos, *self._tree(tree, self.limits.plan_depth), self.separator)
 
     def _tree(self, tree: Tree, depth: int) -> Iterable[int]:

@@ -25,7 +25,6 @@ _UNFIT = -100.0  # Far below any mean of Eq. 1.
 class Calibration(Descent):
     """Each example's first target is its reference, and the others are its candidates."""
 
-    name = "calibration"
     milestones = frozenset([0])
     settings: config.Calibration
 
@@ -37,7 +36,9 @@ class Calibration(Descent):
         judge: Callable[[Params], Validation],
         settings: config.Calibration,
         seed: int,
+        name: str = "calibration",
     ) -> None:
+        self.name = name
         batches = sequence_batches(examples, settings, seed)
         super().__init__(network, initial_weights, batches, settings)
         self.loss_weights = {"cross_entropy": 1.0, "calibration": settings.weight}

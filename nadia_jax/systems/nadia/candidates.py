@@ -27,6 +27,7 @@ def with_candidates(
     decoder: Decoder,
     scorer: Scorer,
     settings: config.Config,
+    seed: int,
     folder: Path,
 ) -> list[Example]:
     """Examples whose first target is the reference, and whose others are ranked candidates.
@@ -46,7 +47,7 @@ def with_candidates(
         "per_source": wanted.per_source,
         "temperature": wanted.temperature,
         "top_p": wanted.top_p,
-        "seed": settings.seed,
+        "seed": seed,
         "scorer": scorer.label,
     }
     folder = folder / files.fingerprint([label])
@@ -55,7 +56,7 @@ def with_candidates(
 
     def sample_and_measure(shard: Sequence[Source]) -> list[list[dict[str, Any]]]:
         inputs = [example.source for _, example in shard]
-        sampled = decoder(weights(), inputs, options, wanted.per_source, settings.seed)
+        sampled = decoder(weights(), inputs, options, wanted.per_source, seed)
         # A duplicate would make no pair with its twin, and would count twice against the rest.
         distinct = [dict.fromkeys(ids for ids, _ in found) for found in sampled]
         flat = [(row, ids, codec.read(ids)) for row, found in enumerate(distinct) for ids in found]

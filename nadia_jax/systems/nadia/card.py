@@ -16,14 +16,15 @@ library_name: transformers
 
 # A NADIA paraphraser
 
-BART, trained with nadia_jax through its `{stage}` stage. It reads a sentence with its syntax tree,
-plans a new tree, and writes a paraphrase. An output can change the meaning: read those that matter.
+BART, trained as nadia_jax's `{system}` through its `{stage}` stage.
+It reads {reads}, {plans}and writes a paraphrase.
+An output can change the meaning: read those that matter.
 
 ## Use
 
 {use}
-With transformers alone, write a space, the sentence, `{separator}` and its tree, as here. Nothing
-then keeps the plan well formed or checks the output. The sentence must be in the corpus's style.
+With transformers alone, write the source as here, with a space before the sentence. Nothing then
+constrains, checks or ranks the output. The sentence must be in the corpus's style.
 
 ```python
 import transformers
@@ -37,22 +38,27 @@ print(tokenizer.decode(ids, skip_special_tokens=True).rpartition("{separator}")[
 
 ## Training data
 
-`{data}`, parsed by `{parser}`. The terms of that data may bind this model too.
+`{data}`{parsed}. The terms of that data may bind this model too.
 
 {scores}"""
 
 
 def text(settings: Config, stage: str, step: int, scores: Mapping[str, float], source: str) -> str:
-    """`source` is `cards.EXAMPLE` with its tree, as the tokenizer reads it."""
-    base = settings.model.name
+    """`source` is all that the model reads for `cards.EXAMPLE`, as the tokenizer spells it."""
+    model, base = settings.model, settings.model.name
+    parser = Path(settings.syntax.parser).name.replace("`", "'")
     on_hub = base and not Path(base).expanduser().exists()
     return _CARD.format(
         base_model=f"base_model: {base}\n" if on_hub else "",
+        system=settings.system,
         stage=stage,
+        reads="a code for diversity, then " * bool(model.codes)
+        + ("a sentence with its syntax tree" if model.source_depth else "a sentence"),
+        plans="plans a new tree, " if model.plan_depth else "",
         use=cards.USE,
         source=source,
         separator=SEPARATOR,
         data=cards.data(settings),
-        parser=Path(settings.syntax.parser).name.replace("`", "'"),
+        parsed=f", parsed by `{parser}`" if model.has_trees else "",
         scores=cards.scores(step, scores),
     )

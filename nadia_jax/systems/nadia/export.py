@@ -56,7 +56,7 @@ def read(folder: Path, settings: config.Model, parser: Parser) -> Writer:
 
 
 def published_tokenizer(codec: Codec) -> tokenizers.Tokenizer:
-    """The subwords, and then a name for the separator and each tree token, at the model's ids."""
+    """The subwords, and then a name for each added token, at the model's ids."""
     described = json.loads(codec.subwords.to_json())
     # A checkpoint may have fewer rows than its tokenizer has tokens, or more.
     vocabulary = described["model"]["vocab"]
@@ -64,7 +64,9 @@ def published_tokenizer(codec: Codec) -> tokenizers.Tokenizer:
     described["added_tokens"] = [t for t in described["added_tokens"] if t["id"] < codec.separator]
     tokenizer = tokenizers.Tokenizer.from_str(json.dumps(described))
     unused = [f"<unused:{i}>" for i in range(tokenizer.get_vocab_size(), codec.separator)]
-    tokenizer.add_tokens([*unused, SEPARATOR, *(f"<tree:{token}>" for token in codec.tree_ids)])
+    labels = [f"<tree:{token}>" for token in codec.tree_ids]
+    codes = [f"<code:{1 + code}>" for code in range(codec.limits.codes)]
+    tokenizer.add_tokens([*unused, SEPARATOR, *labels, *codes])
     tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
         single="<s> $A </s>",
         special_tokens=[("<s>", codec.subwords.bos), ("</s>", codec.subwords.eos)],

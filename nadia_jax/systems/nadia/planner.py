@@ -37,6 +37,8 @@ class Planner:
             base, subwords = pretrained_base(settings)
         else:
             base, subwords = _scratch_base(settings, parsed)
+        if not settings.has_trees:
+            return cls(base, subwords, [], settings)
         texts = {text for pair in parsed for text in (pair.source_tree, pair.target_tree)}
         return cls(base, subwords, plans.inventory(map(trees.read, texts)), settings)
 

@@ -1,17 +1,19 @@
-"""NADIA's two stages, put together from the shared parts."""
+"""NADIA's stages, put together from the shared parts."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from nadia_jax.config import Config
+from nadia_jax.config.nadia import ROUNDS
 from nadia_jax.data import corpus as corpus_lib
 from nadia_jax.data import parsing, splits
 from nadia_jax.data.batches import Example
 from nadia_jax.data.corpus import Corpus
 from nadia_jax.data.pairs import Pair
 from nadia_jax.errors import InputError
+from nadia_jax.generation.decoder import Decoder
 from nadia_jax.generation.writer import Writer
 from nadia_jax.metrics.candidate_score import Scorer
 from nadia_jax.models.network import Params
@@ -21,11 +23,12 @@ from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.seq2seq import Ids
 from nadia_jax.syntax import make_parser
 from nadia_jax.systems import cards
-from nadia_jax.systems.nadia import card, export
+from nadia_jax.systems.nadia import card, codes, export
 from nadia_jax.systems.nadia.calibration import Calibration, Judge
 from nadia_jax.systems.nadia.candidates import with_candidates
 from nadia_jax.systems.nadia.planner import Planner, pretrained_base
-from nadia_jax.systems.nadia.writer import NadiaWriter, make_decoder
+from nadia_jax.systems.nadia.ranking import make_scorer
+from nadia_jax.systems.nadia.writer import NadiaWriter, encode_sources, make_decoder
 from nadia_jax.systems.system import FIRST, report_too_long
 from nadia_jax.text import trees
 from nadia_jax.text.facts import Sentence
@@ -34,10 +37,11 @@ from nadia_jax.training.likelihood import Likelihood
 from nadia_jax.training.stage import Stage, Validation
 
 
-class Nadia:
+class Uncalibrated:
+    """BART, trained by likelihood. `config.model` says whether it has trees, plans or codes."""
+
     STAGES: ClassVar[dict[str, tuple[str, ...]]] = {
-        "likelihood": (*FIRST, "model", "syntax", "likelihood"),
-        "calibration": ("candidates", "score", "calibration"),
+        "likelihood": (*FIRST, "model", "syntax", "likelihood")
     }
     WRITING: ClassVar[tuple[str, ...]] = tuple(STAGES)
 
@@ -50,8 +54,10 @@ class Nadia:
         return corpus_lib.load(config.data, config.seed)
 
     def check(self) -> dict[str, str]:
-        self.parser.check()
-        self._scorer.check()
+        if self._config.model.has_trees:
+            self.parser.check()
+        if self._config.reranking.pool:
+            self._scorer.check()
         if self._config.model.name and not self._run.has_checkpoint("likelihood"):
             pretrained_base(self._config.model)
         return {"parser": self.parser.signature}
@@ -59,73 +65,27 @@ class Nadia:
     @staticmethod
     def prepare(config: Config, corpus: Corpus) -> Corpus:
         """Parses what training will read, or finds it parsed."""
-        parser = make_parser(config.syntax)
         size = max(config.likelihood.validation_size, config.calibration.validation_size)
         validation = splits.shuffled(corpus.validation, config.seed)[:size]
+        if not config.model.has_trees:
+            return corpus._replace(validation=validation)
+        parser = make_parser(config.syntax)
         return corpus._replace(
             train=parsing.with_trees(corpus.train, parser),
             validation=parsing.with_trees(validation, parser),
         )
 
     def stage(self, name: str, corpus: Corpus) -> Stage:
-        return self._likelihood(corpus) if name == "likelihood" else self._calibration(corpus)
-
-    def rehearsal(self, name: str, corpus: Corpus) -> Stage:
-        if name == "likelihood":
-            return self._likelihood(corpus)
-        config, count = self._config, 1 + self._config.candidates.per_source
-        # References stand in for the candidates.
-        examples = [
-            Example(source, targets * count, tuple(range(count)))
-            for _, (source, targets, _) in self._calibration_sources(corpus)
-        ]
-        network, unjudged = self._planner.network, Validation({}, 0.0)
-        return Calibration(network, dict, examples, lambda _: unjudged, config.calibration, 0)
-
-    def finish(self, corpus: Corpus) -> None:
-        """The checkpoints are the result."""
-
-    def writer(self, stage: str) -> Writer:
-        self.parser.check()
-        if (before := self._run.manifest()["parser"]) != self.parser.signature:
-            log.warning("The run's parser was %s, and is now %s.", before, self.parser.signature)
-        _, weights = self._run.best_weights(stage, self._planner.network.shapes)
-        return NadiaWriter(self._planner, weights, self.parser)
-
-    def export(self, stage: str, folder: Path, style: Style) -> None:
-        config, codec = self._config, self._planner.codec
-        step, weights = self._run.best_weights(stage, self._planner.network.shapes)
-        export.write(folder, self._planner, weights, config.decoding)
-        text, _ = style.for_model(Sentence(cards.EXAMPLE))
-        ids = codec.source(text, self.parser.parse([text])[0]) or ()
-        source = export.published_tokenizer(codec).decode(list(ids))
-        scores = self._run.validation(stage, step)
-        files.write_text(folder / "README.md", card.text(config, stage, step, scores, source))
-
-    @classmethod
-    def exported(cls, config: Config, folder: Path) -> Writer:
-        parser = make_parser(config.syntax)
-        parser.check()
-        return export.read(folder, config.model, parser)
-
-    @functools.cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self._config.score, self.parser, self._config.model.plan_depth)
-
-    @functools.cached_property
-    def _planner(self) -> Planner:
-        return Planner.load(self._run.path / "model", self._config.model)
-
-    def _likelihood(self, corpus: Corpus) -> Stage:
         config, folder = self._config, self._run.path / "model"
         if not hosts.first(lambda: self._run.has_checkpoint("likelihood")):
             hosts.first(lambda: Planner.create(config.model, corpus.train).save(folder))
         held_out = corpus.validation[: config.likelihood.validation_size]
+        edges = codes.edges(corpus.train, config.model.codes)
         stage = Likelihood(
             self._planner.network,
             lambda: self._planner.initial_weights(config.seed),
-            [example for _, example in self._encode(corpus.train, "training")],
-            [example for _, example in self._encode(held_out, "validation")],
+            [example for _, example in self._encode(corpus.train, "training", edges)],
+            [example for _, example in self._encode(held_out, "validation", edges)],
             config.likelihood,
             config.seed,
         )
@@ -138,27 +98,121 @@ class Nadia:
             stage.milestones = frozenset([start])
         return stage
 
-    def _calibration(self, corpus: Corpus) -> Stage:
+    def rehearsal(self, name: str, corpus: Corpus) -> Stage:
+        return self.stage(name, corpus)
+
+    def finish(self, corpus: Corpus) -> None:
+        """The checkpoints are the result."""
+
+    def writer(self, stage: str) -> Writer:
+        if self._config.model.has_trees:
+            self.parser.check()
+            if (before := self._run.manifest()["parser"]) != (now := self.parser.signature):
+                log.warning("The run's parser was %s, and is now %s.", before, now)
+        _, weights = self._run.best_weights(stage, self._planner.network.shapes)
+        return NadiaWriter(self._planner, weights, self.parser)
+
+    def export(self, stage: str, folder: Path, style: Style) -> None:
         config, codec = self._config, self._planner.codec
-        decoder, network = make_decoder(self._planner), self._planner.network
-        checkpoint = hosts.first(self._starting_point)
+        step, weights = self._run.best_weights(stage, self._planner.network.shapes)
+        export.write(folder, self._planner, weights, config.decoding)
+        text, _ = style.for_model(Sentence(cards.EXAMPLE))
+        (ids,) = encode_sources(codec, self.parser, [text])
+        source = export.published_tokenizer(codec).decode(list(ids))
+        scores = self._run.validation(stage, step)
+        files.write_text(folder / "README.md", card.text(config, stage, step, scores, source))
+
+    @classmethod
+    def exported(cls, config: Config, folder: Path) -> Writer:
+        parser = make_parser(config.syntax)
+        if config.model.has_trees:
+            parser.check()
+        return export.read(folder, config.model, parser)
+
+    @functools.cached_property
+    def _scorer(self) -> Scorer:
+        return make_scorer(self._config, self.parser)
+
+    @functools.cached_property
+    def _planner(self) -> Planner:
+        return Planner.load(self._run.path / "model", self._config.model)
+
+    def _encode(
+        self, pairs: Sequence[Pair], split: str, edges: Sequence[float] = ()
+    ) -> list[tuple[Pair, Example]]:
+        """The pairs that fit the model's limits, each with its token ids.
+
+        A source has the code of its pair's bin among `edges` or, without them, the top code.
+        """
+        codec, examples = self._planner.codec, []
+        read = trees.read if self._config.model.has_trees else lambda _: None
+        binned = codes.bins(pairs, edges) if edges else [-1] * len(pairs)
+        for pair, code in zip(pairs, binned, strict=True):
+            source = codec.source(pair.source, read(pair.source_tree), code)
+            target = codec.target(pair.target, read(pair.target_tree))
+            if source and target:
+                examples.append((pair, Example(source, (target,))))
+        limits = "config.model.max_source_length or .max_target_length"
+        report_too_long(len(pairs), len(examples), split, limits)
+        return examples
+
+
+class Nadia(Uncalibrated):
+    """The same, and then rounds of calibration, each from the best of the stage before it."""
+
+    STAGES: ClassVar[dict[str, tuple[str, ...]]] = Uncalibrated.STAGES | dict.fromkeys(
+        ROUNDS, ("candidates", "score", "calibration")
+    )
+    WRITING: ClassVar[tuple[str, ...]] = tuple(STAGES)
+
+    def check(self) -> dict[str, str]:
+        self._scorer.check()
+        return super().check()
+
+    def stage(self, name: str, corpus: Corpus) -> Stage:
+        if name not in ROUNDS:
+            return super().stage(name, corpus)
+        config, network = self._config, self._planner.network
+        number = ROUNDS.index(name)
+        before, seed = self.WRITING[number], config.seed + number
+        step = config.calibration.start_step if before == "likelihood" else 0
+        decoder = make_decoder(self._planner)
 
         def load_weights() -> Params:
-            if step := config.calibration.start_step:
-                return self._run.weights("likelihood", step, network.shapes)
-            return self._run.agreed_weights("likelihood", network.shapes)
+            if step:
+                return self._run.weights(before, step, network.shapes)
+            return self._run.agreed_weights(before, network.shapes)
 
         examples = with_candidates(
-            self._calibration_sources(corpus),
+            self._sources(corpus, seed),
             load_weights=load_weights,
-            checkpoint=checkpoint,
-            codec=codec,
+            checkpoint=hosts.first(lambda: self._starting_point(before, step)),
+            codec=self._planner.codec,
             decoder=decoder,
             scorer=self._scorer,
             settings=config,
+            seed=seed,
             folder=self._run.path / "candidates",
         )
+        validate = self._validator(corpus, decoder)
+        return Calibration(
+            network, load_weights, examples, validate, config.calibration, seed, name
+        )
 
+    def rehearsal(self, name: str, corpus: Corpus) -> Stage:
+        if name not in ROUNDS:
+            return super().rehearsal(name, corpus)
+        config, count = self._config, 1 + self._config.candidates.per_source
+        # References stand in for the candidates.
+        examples = [
+            Example(source, targets * count, tuple(range(count)))
+            for _, (source, targets, _) in self._sources(corpus, config.seed)
+        ]
+        network, unjudged = self._planner.network, Validation({}, 0.0)
+        return Calibration(network, dict, examples, lambda _: unjudged, config.calibration, 0, name)
+
+    def _validator(self, corpus: Corpus, decoder: Decoder) -> Callable[[Params], Validation]:
+        config, codec = self._config, self._planner.codec
         held_out = corpus.validation[: config.calibration.validation_size]
         pairs, encoded = zip(*self._encode(held_out, "validation"), strict=True)
         judge = Judge([p.source for p in pairs], [p.target for p in pairs], self._scorer, config)
@@ -171,36 +225,21 @@ class Nadia:
 
             return judge(hosts.divided(write, [example.source for example in encoded]))
 
-        return Calibration(
-            network, load_weights, examples, validate, config.calibration, config.seed
-        )
+        return validate
 
-    def _starting_point(self) -> dict[str, float]:
-        """Names the likelihood checkpoint that calibration asks for."""
-        step, result = self._config.calibration.start_step, self._run.result("likelihood")
-        kept = checkpoints.steps(self._run.checkpoints("likelihood"))
+    def _starting_point(self, stage: str, step: int) -> dict[str, float]:
+        """Names the checkpoint of `stage` that a round starts from. Step 0 asks for the best."""
+        result, kept = self._run.result(stage), checkpoints.steps(self._run.checkpoints(stage))
         if step and step not in kept:
             raise InputError(
                 f"Likelihood kept no checkpoint of step {step}. Set config.calibration.start_step "
                 f"to one of {kept}, or train in a new --workdir."
             )
-        # Its validation loss tells this model from another that once stood in the folder.
+        # Its merit on validation tells this model from another that once stood in the folder.
         return {"step": step or result["best_step"], "merit": result["best_merit"]}
 
-    def _calibration_sources(self, corpus: Corpus) -> list[tuple[str, Example]]:
+    def _sources(self, corpus: Corpus, seed: int) -> list[tuple[str, Example]]:
         # One pair for each source: a source's samples are the same wherever it stands.
         distinct = list({pair.source: pair for pair in corpus.train}.values())
-        chosen = splits.sample(distinct, self._config.candidates.sources, self._config.seed)
+        chosen = splits.sample(distinct, self._config.candidates.sources, seed)
         return [(pair.source, example) for pair, example in self._encode(chosen, "training")]
-
-    def _encode(self, pairs: Sequence[Pair], split: str) -> list[tuple[Pair, Example]]:
-        """The pairs that fit the model's limits, each with its token ids."""
-        codec, examples = self._planner.codec, []
-        for pair in pairs:
-            source = codec.source(pair.source, trees.read(pair.source_tree))
-            target = codec.target(pair.target, trees.read(pair.target_tree))
-            if source and target:
-                examples.append((pair, Example(source, (target,))))
-        limits = "config.model.max_source_length or .max_target_length"
-        report_too_long(len(pairs), len(examples), split, limits)
-        return examples

@@ -12,6 +12,7 @@ from nadia_jax.generation.decoder import Decoder
 from nadia_jax.generation.writer import Draft
 from nadia_jax.models.bart import Bart
 from nadia_jax.models.network import Params
+from nadia_jax.seq2seq import Ids
 from nadia_jax.syntax import Parser
 from nadia_jax.systems.nadia.planner import Planner
 from nadia_jax.text import plans
@@ -27,8 +28,8 @@ def grammar(codec: Codec) -> PlanGrammar:
             kinds[index] = Kind.TEXT if piece.replace("\ufffd", "").strip() else Kind.BLANK
     kinds[[subwords.bos, codec.separator, subwords.eos]] = Kind.BOS, Kind.SEPARATOR, Kind.EOS
     for token, index in codec.tree_ids.items():
-        kinds[index] = Kind.OPEN if token.startswith(plans.OPEN) else Kind.LEAF
-    kinds[codec.tree_ids[plans.CLOSE]] = Kind.CLOSE
+        node = Kind.OPEN if token.startswith(plans.OPEN) else Kind.LEAF
+        kinds[index] = Kind.CLOSE if token == plans.CLOSE else node
     return PlanGrammar(kinds, codec.limits.plan_depth)
 
 
@@ -36,8 +37,20 @@ def make_decoder(planner: Planner) -> Decoder:
     def model(weights: Params) -> Bart:
         return planner.network(weights).for_search()
 
-    codec = planner.codec
-    return Decoder(model, grammar(codec), codec.subwords.eos, codec.limits.max_target_length)
+    codec, limits = planner.codec, planner.codec.limits
+    return Decoder(
+        model,
+        grammar(codec),
+        codec.subwords.eos,
+        limits.max_target_length,
+        shortest=64 if limits.source_depth else 32,
+    )
+
+
+def encode_sources(codec: Codec, parser: Parser, sentences: Sequence[str]) -> list[Ids]:
+    """Of sentences that fit. They are parsed only for a model that reads trees."""
+    parsed = parser.parse(sentences) if codec.limits.source_depth else [None] * len(sentences)
+    return [codec.source(*source) or () for source in zip(sentences, parsed, strict=True)]
 
 
 class NadiaWriter:
@@ -58,12 +71,11 @@ class NadiaWriter:
         codec = self._codec
         prefix = () if plan is None else codec.prefix(plan)
         fitting = [index for index, sentence in enumerate(sentences) if codec.fits(sentence)]
-        texts = [sentences[index] for index in fitting]
-        sources = list(map(codec.source, texts, self.parser.parse(texts)))
+        sources = encode_sources(codec, self.parser, [sentences[index] for index in fitting])
         wanted = None
         if phrases is not None:
             wanted = [[tuple(codec.subwords.encode(p)) for p in phrases[i]] for i in fitting]
-        decoded = self._decoder(self._weights, sources, options, n, seed, prefix, wanted, bonus)  # type: ignore[arg-type]
+        decoded = self._decoder(self._weights, sources, options, n, seed, prefix, wanted, bonus)
         written = {
             index: [
                 Draft(*read, likelihood) for ids, likelihood in found if (read := codec.read(ids))
