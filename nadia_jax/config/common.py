@@ -30,6 +30,7 @@ class Data:
     held_out: float = between(0.001, 0.4, 0.05)  # The share cut for each missing split.
     validation_pairs: int = at_least(0, 0)  # Cut about this many instead.
     test_pairs: int = at_least(0, 0)
+    seed: int = between(-1, 2**31 - 1, -1)  # Of that sample and those cuts; -1 is `config.seed`.
     drop_marker: str = "<UNK>"  # Training pairs that contain this text are left out.
 
 

@@ -25,6 +25,7 @@ def load(
     settings: config.Data, seed: int, read: Callable[[str, str], list[Pair]] | None = None
 ) -> Corpus:
     """`read(name, split)` gives the pairs of one split, which by default are paraphrases."""
+    seed = seed if settings.seed < 0 else settings.seed
     in_folder = read is None  # Only a folder of paraphrases has a layout that we know.
     read = read or functools.partial(_paraphrases, settings=settings)
     if not settings.train:

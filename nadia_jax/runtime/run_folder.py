@@ -180,6 +180,12 @@ class RunFolder:
             kept = (row for row in self._logged() if row["stage"] != stage or row["step"] <= step)
             files.write_text(self._metrics, files.json_lines(kept))
 
+    def copy_log(self, other: "RunFolder", stage: str) -> None:
+        """Takes another run's log of a stage, in place of its own."""
+        ours = [row for row in self._logged() if row["stage"] != stage]
+        theirs = [row for row in other._logged() if row["stage"] == stage]
+        files.write_text(self._metrics, files.json_lines(ours + theirs))
+
     def validation(self, stage: str, step: int) -> dict[str, float]:
         """What validation measured at a step, if the log has it."""
         rows = [row for row in self._logged() if (row["stage"], row["step"]) == (stage, step)]
