@@ -17,7 +17,7 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     if c.model.plan_depth:  # Shallow trees halve the tokens, and so the time, of every step.
         c.model.update(plan_depth=2, source_depth=2)
 
-    c.likelihood.update(epochs=1, batch_size=24, buckets=1, validation_size=48, keep_checkpoints=1)
+    c.likelihood.update(batch_size=24, buckets=1, validation_size=48, keep_checkpoints=1)
     c.candidates.update(sources=384, shard_size=64)
     c.calibration.update(buckets=1, validate_every=32, validation_size=64, keep_checkpoints=1)
     c.calibration.update(learning_rate=3e-5, frozen="^tokens/")  # Frozen, to stay under 8 GB.
