@@ -11,6 +11,7 @@ from flax import nnx
 
 from nadia_jax import config, losses
 from nadia_jax.data.corpus import Corpus
+from nadia_jax.models.discriminators import LanguageModel, Matcher, StepReward
 from nadia_jax.models.generators import Generators, Memory, with_noise
 from nadia_jax.seq2seq import Batch, Tokens
 from nadia_jax.systems.lstm import rollouts
@@ -61,7 +62,7 @@ class Adversarial(Seq2SeqBeam, abc.ABC):
         "adversarial": ("adversarial",),
     }
     WRITING = ("likelihood", "adversarial")
-    CRITIC: ClassVar[type[nnx.Module]]
+    CRITIC: ClassVar[type[Matcher | LanguageModel | StepReward]]
 
     @abc.abstractmethod
     def judge(self, critic: Any, draw: Draw) -> Verdict:

@@ -36,6 +36,7 @@ class SelfCritical(Reinforcement):
     """One step is lines 7 to 14. One draw of samples serves the generators and D_g."""
 
     name = "self_critical"
+    settings: config.SelfCritical
 
     @property
     def loss_weights(self) -> dict[str, float]:  # type: ignore[override]
