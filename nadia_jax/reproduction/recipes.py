@@ -20,6 +20,7 @@ class Scale(NamedTuple):
     sources: int | None  # How many are scored. None is all.
     metrics: tuple[str, ...]  # Beside those of the config.
     most: Settings  # Caps on settings in which 0 stands for all.
+    settings: Settings | None = None  # In place of the file's.
 
 
 _MORE = ("bleu_source", "sts", "entailment", "ibleu", "copy_rate", "opening_rate", "length")
@@ -29,7 +30,7 @@ _FEW_PAIRS = {
     "paraphrase_discriminator.negatives": 24_000,
 }
 SCALES = {
-    ("nadia", "paper"): Scale("nadia", None, ("bert_ibleu", *_MORE), {}),
+    ("nadia", "paper"): Scale("nadia", None, ("bert_ibleu", *_MORE), {}, {"candidates.sources": 0}),
     ("nadia", "small"): Scale(
         "nadia_small", 500, ("bert_ibleu", *_MORE), {"data.train_limit": 4000}
     ),
@@ -82,8 +83,10 @@ class Recipes:
 
     def config(self, row: str, seed: int = 0) -> config.Config:
         found = config.validate(self.get_config(row))
+        scale = SCALES[self.paper, self.scale]
+        found = _with(found, scale.settings or {})
         found = _with(found, {"seed": seed, "data.seed": 0, **self._corpus()})
-        current, caps = config.flatten(found), SCALES[self.paper, self.scale].most
+        current, caps = config.flatten(found), scale.most
         found = _with(found, {key: min(current[key] or cap, cap) for key, cap in caps.items()})
         return _with(found, self.changes_to(row))
 
@@ -94,12 +97,14 @@ class Recipes:
             only, _, key = name.rpartition(":")
             if not equals:
                 raise InputError(f"--set={change} has no value. Write KEY=VALUE or ROW:KEY=VALUE.")
+            if key not in defaults:
+                _with(config.Config(), {key: text})  # Which refuses it, and names the nearest.
             if key in ("system", "seed"):
                 raise InputError(f"--set cannot change the {key}. Use --rows and --seeds.")
             if only and key.startswith(_SHARED):
                 raise InputError(f"Every row has the same {key}. Set it without a row's name.")
             if not only or self.row(only) == row:
-                found[key] = text if isinstance(defaults.get(key), str) else _value(text)
+                found[key] = text if isinstance(defaults[key], str) else _value(text)
         return found
 
     def row(self, name: str) -> str:

@@ -39,6 +39,8 @@ class Saved:
         sections = {section for stage in stages for section in SYSTEMS[config.system].STAGES[stage]}
         sections |= {"decoding", "reranking", *["score"] * bool(config.reranking.pool)}
         same = not changes.changed(before, config, sections)
+        if "labelled" in sections:  # The table's digest does not cover these pairs.
+            same &= before.data.labelled == config.data.labelled
         return bool(self.config) and same and stages == stages_through(before, "")
 
 

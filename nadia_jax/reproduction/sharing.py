@@ -16,8 +16,10 @@ _BEGINS_AS = {"dp_gan": "seq2seq_beam", "irl": "seq2seq_beam"}
 
 def adopt(job: Job, others: Iterable[RunFolder]) -> None:
     """Links into the job's run, which it has locked, each stage that it has yet to begin."""
-    job.refuse_changes()
     run = job.run
+    # Once the new config is written, nothing shows that a stage was given more epochs.
+    if longer := job.refuse_changes():
+        run.reopen(longer)
     for other in others:
         if other.path.resolve() == run.path.resolve() or not (stages := _in_common(job, other)):
             continue

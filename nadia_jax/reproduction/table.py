@@ -60,12 +60,12 @@ class Table:
         lines = textfiles.read_lines(path)
         textfiles.check_lengths(path, lines)
         n, left = divmod(len(lines), len(sources))
-        if left:
+        if not n or any(lines[len(lines) - left :]):  # Blank lines at the end are harmless.
             raise InputError(
                 f"{path} has {len(lines)} lines, and the {self._split} split has {len(sources)} "
                 "sources. Give the same number of outputs for each."
             )
-        found = Saved(name, 0, sources, [lines[i : i + n] for i in range(0, len(lines), n)])
+        found = Saved(name, 0, sources, [lines[i * n : i * n + n] for i in range(len(sources))])
         hosts.first(lambda: found.write(self._outputs))
 
     def add_rows(
@@ -120,7 +120,8 @@ class Table:
         ours = {"format": FORMAT, "paper": self._recipes.paper, "scale": self._recipes.scale}
         ours["corpus"] = self._digest
         # Until there is work to lose, a mistaken flag can be put right.
-        if any(self._path.glob("runs/*/*/*/checkpoints/*")) or any(self._outputs.glob("*")):
+        work = "runs/*/*/*/checkpoints/*", "outputs/*", "validation/outputs/*"
+        if any(any(self._path.glob(pattern)) for pattern in work):
             files.check_format(before := files.read_json(path), FORMAT, path)
             if other := [key for key in ours if before.get(key) != ours[key]]:
                 raise InputError(
