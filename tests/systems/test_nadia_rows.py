@@ -1,0 +1,132 @@
+"""What makes each of NADIA's rows its own method. Nothing is trained here."""
+
+import collections
+import random
+
+import pytest
+from nltk import edit_distance
+
+from nadia_jax import InputError, experiment
+from nadia_jax.data.corpus import Corpus
+from nadia_jax.data.pairs import Pair
+from nadia_jax.generation.writer import Draft
+from nadia_jax.runtime.run_folder import RunFolder
+from nadia_jax.syntax.shallow import ShallowParser
+from nadia_jax.systems.nadia import codes, export, ranking
+from nadia_jax.systems.nadia.planner import Planner
+from nadia_jax.systems.nadia.writer import encode_sources
+from nadia_jax.text import trees
+from tests.helpers import smoke_config
+
+# Pair i has i of its 20 letters changed.
+GRADED = [Pair("a" * 20, "b" * i + "a" * (20 - i)) for i in range(20)]
+SOURCE = "the old dog sleeps in the red barn"
+WORDS = [*SOURCE.split(), "hound", "naps", "shed"]
+
+
+class NoParser:
+    def parse(self, sentences):
+        raise AssertionError("This row needs no parser.")
+
+
+class Pools:
+    """A writer with fixed outputs for each method, as (text, likelihood)."""
+
+    parser = ShallowParser()
+
+    def __init__(self, **outputs):
+        self.outputs, self.calls = outputs, []
+
+    def write(self, sentences, options, n, seed):
+        self.calls.append((options.method, options.temperature, n))
+        drafts = [Draft(text, None, value) for text, value in self.outputs[options.method]]
+        return [drafts if sentence == SOURCE else None for sentence in sentences]
+
+
+def examples_of(row, pairs, folder, monkeypatch):
+    """The codec of a row, and the examples that its likelihood stage is given."""
+    settings, given = smoke_config(row), []
+    monkeypatch.setattr("nadia_jax.systems.nadia.system.Likelihood", lambda *a: given.extend(a[2]))
+    system = experiment.SYSTEMS[row](settings, RunFolder(folder))
+    system.stage("likelihood", system.prepare(settings, Corpus(pairs, pairs, pairs)))
+    return Planner.load(folder / "model", settings.model).codec, given
+
+
+def test_control_opens_each_source_with_its_fifth_of_the_distances(tmp_path, monkeypatch):
+    order = random.Random(0).sample(range(20), 20)
+    codec, examples = examples_of("control", [GRADED[i] for i in order], tmp_path, monkeypatch)
+    spell = export.published_tokenizer(codec).id_to_token
+    assert [spell(e.source[1]) for e in examples] == [f"<code:{1 + i // 4}>" for i in order]
+    (asked,) = encode_sources(codec, NoParser(), ["a" * 20])
+    assert asked == examples[order.index(19)].source
+
+
+def test_tied_distances_leave_the_top_code_some_pairs():
+    pairs = [GRADED[0], *[GRADED[10]] * 9]
+    assert codes.bins(pairs, codes.edges(pairs, 5)) == [0, *[4] * 9]
+
+
+@pytest.mark.parametrize("row", ["seq2seq", "nadia_no_plan", "post_scoring"])
+def test_a_row_without_plans_reads_and_writes_words_alone(row, tmp_path, monkeypatch):
+    monkeypatch.setattr(ShallowParser, "parse", NoParser.parse)
+    codec, (example,) = examples_of(row, [Pair(SOURCE, "a dog naps")], tmp_path, monkeypatch)
+    subwords = codec.subwords
+    source, target = (
+        (subwords.bos, *subwords.encode(text), subwords.eos) for text in (SOURCE, "a dog naps")
+    )
+    assert (example.source, example.targets) == (source, (target,))
+    assert encode_sources(codec, NoParser(), [SOURCE]) == [source]
+    assert codec.read(target) == ("a dog naps", None)
+    with pytest.raises(InputError, match="makes no plans"):
+        codec.prefix(trees.read("(ROOT (S))"))
+
+
+def post_score(text):
+    """Eq. 1 with edit distance, for the toy similarity and an output of the source's length."""
+    ours, theirs = text.split(), SOURCE.split()
+    sts = len({*ours} & {*theirs}) / (len({*ours}) * len({*theirs})) ** 0.5
+    rouge1 = (collections.Counter(ours) & collections.Counter(theirs)).total() / len(theirs)
+    return sts + 0.2 * edit_distance(text, SOURCE) / max(len(text), len(SOURCE)) - rouge1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_post_scoring_orders_eight_samples_by_equation_1(seed):
+    rng = random.Random(seed)
+    texts = [" ".join(rng.choices(WORDS, k=8)) for _ in range(8)]
+    writer = Pools(sample=[(text, -rng.random()) for text in texts])
+    unread, found = ranking.best_of_pool(writer, ["?", SOURCE], smoke_config("post_scoring"), 8)
+    expected = sorted(map(post_score, texts), reverse=True)
+    assert [post_score(draft.text) for draft in found] == pytest.approx(expected, abs=1e-5)
+    assert writer.calls == [("sample", 1.2, 8)]
+    assert not unread
+
+
+def reranked(beam, sample, **changes):
+    writer = Pools(beam=beam, sample=sample)
+    settings = smoke_config("nadia_faithful_reranked", **changes)
+    (found,) = ranking.best_of_pool(writer, [SOURCE], settings, 9)
+    asked = {method: n for method, _, n in writer.calls}
+    assert asked == {"beam": settings.reranking.searched, "sample": settings.reranking.samples}
+    return [(draft.text, draft.likelihood) for draft in found]
+
+
+MOVED = "in the red barn the old dog sleeps"
+
+
+def test_reranking_pools_beams_and_samples_and_keeps_a_text_once():
+    found = reranked([(SOURCE, -0.1), (MOVED, -0.5)], [(MOVED, -0.2), (SOURCE, -0.3)])
+    assert found == [(MOVED, -0.2), (SOURCE, -0.1)]
+
+
+def test_likelihood_weighs_against_a_jumble():
+    pool = [(MOVED, -0.2)], [("barn the sleeps red old in dog the", -30.0)]
+    assert reranked(*pool)[0][0] == MOVED
+    assert reranked(*pool, reranking={"likelihood": 0.0})[1][0] == MOVED
+
+
+@pytest.mark.parametrize("word", ["never", "2"])
+def test_a_new_negation_or_number_loses_to_any_other_new_word(word):
+    faulty, sound = (MOVED.replace("old", new) for new in (word, "grey"))
+    pool = [(faulty, -0.1)], [(sound, -0.5)]
+    assert reranked(*pool)[0][0] == sound
+    assert reranked(*pool, score={"fault": 0.0, "syntax": 0.0})[0][0] == faulty
