@@ -54,14 +54,15 @@ def test_a_stage_compiles_one_step_for_each_bucket(compiled):
 
 def test_a_search_compiles_once_for_each_power_of_two_and_for_no_new_value(compiled):
     grammar = PlanGrammar(np.array([Kind.BOS, Kind.NEVER, Kind.EOS, *[Kind.TEXT] * 27]), 0)
-    decoder, weights = Decoder(NETWORK, grammar, 2, 8, shortest=32), parallel.replicate(WEIGHTS)
+    decoder = Decoder(NETWORK, grammar, 2, 8, grammar.kinds == Kind.TEXT, shortest=32)
+    weights = parallel.replicate(WEIGHTS)
     compiled.clear()
     for seed, count in enumerate((20, 57, 200)):
         sources = sequences(count, 60)
         phrases = [[source[:length]] for source, length in zip(sources, range(count), strict=True)]
         phrases[0] = []
         options = config.Decoding(method="sample")
-        decoder(weights, sources, options, 2, seed, (0,) * (seed % 2), phrases, 1.0 + seed)
+        decoder(weights, sources, options, 2, seed, (0,) * (seed % 2), phrases, 1.0 + seed, seed)
     assert len(compiled) == 2
 
 

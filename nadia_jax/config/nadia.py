@@ -145,6 +145,7 @@ class Reranking:
     samples: int = between(0, 256, 0)
     temperature: float = positive(1.2)
     top_p: float = between(0.001, 1, 0.9)
+    novelty: float = between(0, 100, 0.0)  # Steers the pool away from runs of the source's words.
     # These add to the score here alone, and so can change once a run is trained.
     sts: float = between(-10, 10, 0.0)
     rouge2: float = between(-10, 10, 0.0)  # A charge.

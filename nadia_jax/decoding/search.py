@@ -1,7 +1,7 @@
 """What every search takes and gives."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -30,7 +30,7 @@ class Task(NamedTuple):
     max_length: int
     real: jax.Array  # [B]: false for rows of padding, which no search waits for.
     constraint: Constraint | None = None
-    bias: Bias | None = None
+    biases: Sequence[Bias] = ()
 
     def advance(
         self, state: PyTree, tokens: jax.Array, position: jax.Array, live: jax.Array
@@ -42,8 +42,8 @@ class Task(NamedTuple):
         """
         last = jnp.where(position == 0, self.start_id, tokens[..., jnp.maximum(position - 1, 0)])
         log_probs, state = self.step(state, jnp.where(live, last, ENDED), position)
-        if self.bias is not None:
-            log_probs += self.bias(tokens, position)
+        for bias in self.biases:
+            log_probs += bias(tokens, position)
         if self.constraint is not None:
             log_probs = jnp.where(self.constraint(tokens, position), log_probs, -jnp.inf)
         return log_probs, state

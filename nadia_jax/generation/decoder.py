@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from nadia_jax import config
@@ -27,12 +28,20 @@ class Hypothesis(NamedTuple):
     likelihood: float  # The mean log-probability of its tokens.
 
 
+class _Steering(NamedTuple):
+    """All are arrays, so that a new value compiles nothing."""
+
+    phrases: Array  # [B, K, M], padded with -1.
+    bonus: Array  # [B]
+    words: Array  # [B, S]
+    novelty: Array  # [B]
+
+
 class _Rows(NamedTuple):
     source: Tokens  # [B, S]
     prefix: Array  # [B, T]
     seeds: Array  # [B, 2]: the caller's seed, and a digest of the source.
-    phrases: Array | None = None  # [B, K, M], padded with -1.
-    bonus: Array | None = None  # [B]. An array, so that a new value compiles nothing.
+    steering: _Steering | None = None
 
 
 class Decoder:
@@ -42,12 +51,16 @@ class Decoder:
         grammar: constraints.Grammar,
         eos_id: int,
         max_length: int,
+        opens_word: np.ndarray,
         voices: int = 1,
         shortest: int = 64,
     ) -> None:
-        """A model has `voices` greedy outputs for a source. Sources are padded to `shortest`."""
+        """A model has `voices` greedy outputs for a source. Sources are padded to `shortest`.
+
+        `opens_word` [V] tells whether each token is a word or the first part of one.
+        """
         self._model, self._grammar, self._voices, self._shortest = model, grammar, voices, shortest
-        self._eos_id, self._max_length = eos_id, max_length
+        self._eos_id, self._max_length, self._opens_word = eos_id, max_length, opens_word
         self._compiled: dict[tuple[config.Decoding, int], Callable[..., Decoded]] = {}
 
     def __call__(
@@ -60,12 +73,14 @@ class Decoder:
         prefix: Ids = (),
         phrases: Sequence[Sequence[Ids]] | None = None,
         bonus: float = steering.BONUS,
+        novelty: float = 0.0,
     ) -> list[list[Hypothesis]]:
         """Up to `n` hypotheses for each source, in order. A beam widens to `n` if it must.
 
         Those that the length limit cut short come last.
         A source's samples depend on the seed and on the source, and never on its place.
         The search is drawn toward each source's `phrases`, by `bonus` for each of their tokens.
+        Outside those, it is charged `novelty` for copying runs of the source's words.
         """
         width = self._width(options, n)
         if (options, width) not in self._compiled:
@@ -77,16 +92,11 @@ class Decoder:
         progress = Progress("decoding", len(sources))
         for indices, shape in _batches(sources, options.batch_size, self._shortest):
             rows = self._rows([sources[i] for i in indices], shape, seed, prefix)
-            if phrases is not None:
-                wanted = _pad_phrases([steered[i] for i in indices], shape[0] * shape[1])
-                rows = rows._replace(
-                    phrases=wanted.reshape(*shape[:2], *wanted.shape[1:]),
-                    bonus=np.full(shape[:2], bonus, np.float32),
-                )
+            if phrases is not None or novelty:
+                wanted = [steered[i] for i in indices]
+                rows = rows._replace(steering=self._steering(rows.source, wanted, bonus, novelty))
             decoded = jax.device_get(self._compiled[options, width](weights, rows))
             tokens, lengths, scores = (array.reshape(-1, *array.shape[2:]) for array in decoded)
-            if options.method == "beam":
-                scores = scores * np.maximum(lengths, 1.0) ** options.length_penalty
             for row, index in enumerate(indices):
                 found = [
                     _hypothesis(tuple(ids[:length].tolist()), float(total), steered[index], bonus)
@@ -119,9 +129,29 @@ class Decoder:
             np.array(seeds, np.uint32).reshape(devices, rows, 2),
         )
 
+    def _steering(
+        self, source: Tokens, phrases: Sequence[Sequence[Ids]], bonus: float, novelty: float
+    ) -> _Steering:
+        shape, ids = source.ids.shape[:2], np.concatenate(source.ids)
+        padded = np.full((len(ids), _MOST_PHRASES, _LONGEST_PHRASE), -1, np.int32)
+        words = self._opens_word[ids] & np.concatenate(source.mask)
+        for row, wanted in enumerate(phrases):
+            padded[row, : len(wanted)] = pad(wanted, _LONGEST_PHRASE, fill=-1)
+            for phrase in wanted:
+                for start in _starts(phrase, tuple(ids[row].tolist())):
+                    words[row, start : start + len(phrase)] = False
+        return _Steering(
+            padded.reshape(*shape, *padded.shape[1:]),
+            np.full(shape, bonus, np.float32),
+            words.reshape(source.ids.shape),
+            np.full(shape, novelty, np.float32),
+        )
+
     def _search(
         self, weights: Params, rows: _Rows, options: config.Decoding, width: int
     ) -> Decoded:
+        """Its scores are summed log-probabilities, with the bonus for phrases."""
+
         def keys_of(seeds: Array) -> jax.Array:
             return jax.random.split(jax.random.fold_in(jax.random.key(seeds[0]), seeds[1]), width)
 
@@ -131,9 +161,11 @@ class Decoder:
         rules.append(constraints.forced_prefix(rows.prefix, vocabulary))
         if n := options.no_repeat_ngram:
             rules.append(constraints.no_repeat_ngram(n, vocabulary, self._grammar.sentence))
-        bias = None
-        if rows.phrases is not None and rows.bonus is not None:
-            bias = steering.toward(rows.phrases, rows.bonus, vocabulary)
+        biases, copying = [], None
+        if wanted := jax.tree.map(jnp.asarray, rows.steering):
+            copying = steering.Copying(jnp.asarray(rows.source.ids), wanted.words, wanted.novelty)
+            toward = steering.toward(wanted.phrases, wanted.bonus, vocabulary)
+            biases = [toward, copying.bias(vocabulary)]
         task = Task(
             step=functools.partial(model.step, memory),
             start=functools.partial(model.start, memory, width),
@@ -142,30 +174,32 @@ class Decoder:
             max_length=self._max_length,
             real=rows.source.mask[:, 0],
             constraint=constraints.all_of(*rules),
-            bias=bias,
+            biases=biases,
         )
         if options.method == "beam":
-            return beam.beam_search(task, options.length_penalty)
-        if options.method == "greedy":
-            return sampling.greedy(task)
-        keys = jax.vmap(keys_of)(rows.seeds)
-        return sampling.sample(task, keys, options.temperature, options.top_p)
+            tokens, lengths, scores = beam.beam_search(task, options.length_penalty)
+            scores *= jnp.maximum(lengths, 1.0) ** options.length_penalty
+        elif options.method == "greedy":
+            tokens, lengths, scores = sampling.greedy(task)
+        else:
+            keys = jax.vmap(keys_of)(rows.seeds)
+            tokens, lengths, scores = sampling.sample(
+                task, keys, options.temperature, options.top_p
+            )
+        return Decoded(tokens, lengths, scores + (copying.paid(tokens, lengths) if copying else 0))
 
 
 def _steerable(phrases: Sequence[Ids]) -> list[Ids]:
     return list(dict.fromkeys(ids[:_LONGEST_PHRASE] for ids in phrases))[:_MOST_PHRASES]
 
 
-def _pad_phrases(phrases: Sequence[Sequence[Ids]], rows: int) -> np.ndarray:
-    padded = np.full((rows, _MOST_PHRASES, _LONGEST_PHRASE), -1, np.int32)
-    for into, wanted in zip(padded, phrases, strict=False):
-        into[: len(wanted)] = pad(wanted, _LONGEST_PHRASE, fill=-1)
-    return padded
+def _starts(phrase: Ids, ids: Ids) -> list[int]:
+    return [start for start in range(len(ids)) if ids[start : start + len(phrase)] == phrase]
 
 
 def _hypothesis(ids: Ids, total: float, phrases: Sequence[Ids], bonus: float) -> Hypothesis:
     """Takes out of `total` what steering put in."""
-    held = [p for p in phrases if any(ids[i : i + len(p)] == p for i in range(len(ids)))]
+    held = [phrase for phrase in phrases if _starts(phrase, ids)]
     return Hypothesis(ids, (total - bonus * sum(map(len, held))) / len(ids))
 
 

@@ -25,6 +25,9 @@ from nadia_jax.text.words import gist
 
 MAX_OUTPUTS = 256
 _MORE_ROUNDS = 3  # For the sentences that are still short of outputs.
+# The charge for copying, at the top of the dial and added in each later round.
+_NOVELTY, _MORE_NOVELTY = 1.5, 0.4
+_PLAIN = 0.25  # Up to this diversity, the first round has no such charge.
 
 
 class Search(NamedTuple):
@@ -32,10 +35,7 @@ class Search(NamedTuple):
     width: int
     seed: int
     bonus: float = BONUS
-
-    def is_new_to(self, pool: Pool) -> bool:
-        """Without samples or text to keep, a later round would repeat the first."""
-        return self.options.method == "sample" or self.bonus == BONUS or bool(pool.phrases)
+    novelty: float = 0.0
 
 
 class Paraphraser:
@@ -94,9 +94,10 @@ class Paraphraser:
         pools = dict(zip(sources, self._pools(list(sources.values())), strict=True))
         for searches in rounds:
             short = [p for p in pools.values() if p.is_short(n, following=tree is not None)]
+            if not short:
+                break
             for search in searches:
-                if open_pools := list(filter(search.is_new_to, short)):
-                    self._draw(open_pools, search, tree, floor, entailment)
+                self._draw(short, search, tree, floor, entailment)
 
         chosen = [selection.choose(p.source.text, p.passed, n, diversity) for p in pools.values()]
         found = dict(zip(pools, chosen if tree else self._with_plans_checked(chosen), strict=True))
@@ -117,10 +118,11 @@ class Paraphraser:
         base = own if changes.get("method", own.method) == own.method else shared
         options = config.updated(base, changes, "decoding")
         named = bool(changes.keys() - {"no_repeat_ngram", "batch_size"})
+        novelty = _NOVELTY * max(diversity - _PLAIN, 0) / (1 - _PLAIN)
         first: list[Search] = []
         if options.method != "sample":
             width = options.beam_size if "beam_size" in changes else max(2 * n, options.beam_size)
-            first = [Search(options, min(width, MAX_OUTPUTS), seed)]
+            first = [Search(options, min(width, MAX_OUTPUTS), seed, BONUS, novelty)]
             if named:
                 yield first
                 return
@@ -135,7 +137,8 @@ class Paraphraser:
             # Far apart, so that no round of one seed is another seed's first.
             own_seed = (seed + number * 0x9E3779B9) % 2**32
             samples = Search(options, min(max(4 * n, 8), MAX_OUTPUTS), own_seed)
-            yield [search._replace(bonus=BONUS * (1 + number)) for search in (*first, samples)]
+            bonus, charge = BONUS * (1 + number), novelty + _MORE_NOVELTY * number
+            yield [search._replace(bonus=bonus, novelty=charge) for search in (*first, samples)]
 
     def _plan(self, plan: str | None, like: str | None) -> Tree | None:
         if like is None:
@@ -160,8 +163,8 @@ class Paraphraser:
         self, pools: list[Pool], search: Search, plan: Tree | None, floor: float, entailed: bool
     ) -> None:
         texts, phrases = [p.model_text for p in pools], [p.phrases for p in pools]
-        options, width, seed, bonus = search
-        written = self._writer.write(texts, options, width, seed, plan, phrases, bonus)
+        options, width, seed, bonus, novelty = search
+        written = self._writer.write(texts, options, width, seed, plan, phrases, bonus, novelty)
         fit = []
         for pool, drafts in zip(pools, written, strict=True):
             pool.too_long = drafts is None

@@ -35,8 +35,10 @@ class Writer(Protocol):
         plan: Tree | None = None,
         phrases: Sequence[Sequence[str]] | None = None,
         bonus: float = BONUS,
+        novelty: float = 0.0,
     ) -> list[list[Draft] | None]:
         """Up to `n` whole outputs for each sentence, or None for one that is too long to read.
 
         The search is drawn toward each sentence's `phrases` by `bonus`, and may still miss them.
+        It is charged `novelty` for copying runs of the sentence's other words.
         """

@@ -14,9 +14,15 @@ class Scripted:
     def __init__(self, script, parser):
         self.script, self.parser, self.calls = script, parser, []
 
-    def write(self, sentences, options, n, seed=0, plan=None, phrases=None, bonus=None):
+    def write(self, sentences, options, n, seed=0, plan=None, phrases=None, bonus=0, novelty=0):
         self.calls.append(
-            {"sentences": sentences, "method": options.method, "phrases": phrases, "bonus": bonus}
+            {
+                "sentences": sentences,
+                "method": options.method,
+                "phrases": phrases,
+                "bonus": bonus,
+                "novelty": novelty,
+            }
         )
         return [[Draft(text, plan or PLAN, -1.0) for text in self.script(s)] for s in sentences]
 

@@ -28,8 +28,8 @@ def test_resampling_is_bounded_and_only_for_those_that_need_it():
     short, full = model.paraphrase(["Thanks.", "Hello."], n=8)
     assert [p.text for p in short.paraphrases] == ["Cheers."]
     assert (short.note.startswith("Found 1 of 8"), full.note) == (True, None)
-    assert [call["method"] for call in calls] == ["beam", *["sample"] * 4]
-    assert [len(call["sentences"]) for call in calls] == [2, 2, 1, 1, 1]
+    assert [call["method"] for call in calls] == ["beam", "sample"] * 4
+    assert [len(call["sentences"]) for call in calls] == [2, 2, *[1] * 6]
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_outputs_off_a_forced_plan_come_last_and_bring_more_rounds():
 
     model, calls = scripted([off])
     (result,) = model.paraphrase("It left early.", 1, like="Now, go.")
-    assert ([p.text for p in result.paraphrases], len(calls)) == ([off], 5)
+    assert ([p.text for p in result.paraphrases], len(calls)) == ([off], 8)
 
 
 def test_the_entailment_filter_is_asked_only_when_wanted(monkeypatch):
@@ -167,13 +167,17 @@ def test_the_entailment_filter_is_asked_only_when_wanted(monkeypatch):
     assert len(texts("a b", ["b x", "b y"])) == 2
 
 
-def test_later_rounds_steer_harder_and_repeat_the_beam_only_where_that_changes_it():
+def test_later_rounds_and_the_dial_steer_harder():
     model, calls = scripted([])
-    both = ["Go home.", "Go at 5."]
-    model.paraphrase(both)
-    assert [(c["method"], c["bonus"], c["sentences"]) for c in calls[:4]] == [
-        ("beam", 1.5, both),
-        ("sample", 1.5, both),
-        ("beam", 3.0, both[1:]),
-        ("sample", 3.0, both),
+    model.paraphrase("Go at 5.")
+    assert [(c["method"], c["bonus"], c["novelty"] > 0) for c in calls[:4]] == [
+        ("beam", 1.5, False),
+        ("sample", 1.5, False),
+        ("beam", 3.0, True),
+        ("sample", 3.0, True),
     ]
+    calls.clear()
+    for diversity in (0, 0.25, 0.5, 1):
+        model.paraphrase("Go at 5.", diversity=diversity, method="beam")
+    safest, default, middle, furthest = (call["novelty"] for call in calls)
+    assert 0 == safest == default < middle < furthest

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -111,6 +112,19 @@ def test_each_decoding_option_has_its_effect(writer):
     assert all(text.split().count("the") == 2 for text in write(beam))
     assert all(output.text.split().count("the") == 1 for output in unrepeated)
     assert trees.write(unrepeated[0].plan).count("(X)") == 6
+
+
+def test_novelty_changes_which_outputs_are_found_and_not_their_likelihood(writer):
+    def copied(draft):
+        return len(set(pairwise(draft.text.split())) & set(pairwise(SENTENCE.split()[:-1])))
+
+    plain, gentle, strong = (
+        writer.write([SENTENCE], config.Decoding(), 6, phrases=[[]], novelty=novelty)[0]
+        for novelty in (0.0, 0.05, 50.0)
+    )
+    assert gentle[0] == plain[0]
+    assert gentle[0].likelihood == pytest.approx(plain[0].likelihood, abs=1e-5)
+    assert copied(plain[0]) > 0 == copied(strong[0])
 
 
 @pytest.mark.parametrize(

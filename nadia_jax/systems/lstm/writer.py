@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from nltk import Tree
 
 from nadia_jax import config
@@ -19,7 +20,9 @@ from nadia_jax.text.vocabulary import END, START, UNKNOWN, Vocabulary
 def make_decoder(network: Network[Any], words: Vocabulary, longest: int, voices: int) -> Decoder:
     """`network` has the part `generators`."""
     grammar = WordGrammar(words.size + longest, END, barred=(START, UNKNOWN))
-    return Decoder(lambda w: network(w).generators, grammar, END, longest, voices, shortest=32)
+    marks = words.size - len(words.words)
+    is_word = np.array([False] * marks + [w[0].isalnum() for w in words.words] + [True] * longest)
+    return Decoder(lambda w: network(w).generators, grammar, END, longest, is_word, voices, 32)
 
 
 class LstmWriter:
@@ -38,6 +41,7 @@ class LstmWriter:
         plan: Tree | None = None,
         phrases: Sequence[Sequence[str]] | None = None,
         bonus: float = BONUS,
+        novelty: float = 0.0,
     ) -> list[list[Draft] | None]:
         if plan is not None:
             raise InputError(
@@ -52,7 +56,7 @@ class LstmWriter:
                 for index, source in sources.items()
             ]
         ids = [source.ids for source in sources.values()]
-        decoded = self._decoder(self._weights, ids, options, n, seed, (), wanted, bonus)
+        decoded = self._decoder(self._weights, ids, options, n, seed, (), wanted, bonus, novelty)
         written = {
             index: [
                 Draft(text, None, likelihood)

@@ -53,7 +53,11 @@ def _pools(writer: Writer, sentences: Sequence[str], settings: config.Config) ->
         batch_size=own.batch_size,
     )
     searches = ((own, wanted.searched), (sampling, wanted.samples))
-    written = [writer.write(sentences, options, n, settings.seed) for options, n in searches if n]
+    written = [
+        writer.write(sentences, options, n, settings.seed, novelty=wanted.novelty)
+        for options, n in searches
+        if n
+    ]
     pools = []
     for found in zip(*written, strict=True):
         pool: dict[str, Draft] = {}

@@ -38,11 +38,15 @@ def make_decoder(planner: Planner) -> Decoder:
         return planner.network(weights).for_search()
 
     codec, limits = planner.codec, planner.codec.limits
+    opens_word = np.zeros(codec.size, bool)
+    for index, piece in enumerate(codec.subwords.pieces()[: codec.separator]):
+        opens_word[index] = piece.startswith(" ") and piece[1:2].isalnum()
     return Decoder(
         model,
         grammar(codec),
         codec.subwords.eos,
         limits.max_target_length,
+        opens_word,
         shortest=64 if limits.source_depth else 32,
     )
 
@@ -67,6 +71,7 @@ class NadiaWriter:
         plan: Tree | None = None,
         phrases: Sequence[Sequence[str]] | None = None,
         bonus: float = BONUS,
+        novelty: float = 0.0,
     ) -> list[list[Draft] | None]:
         codec = self._codec
         prefix = () if plan is None else codec.prefix(plan)
@@ -75,7 +80,9 @@ class NadiaWriter:
         wanted = None
         if phrases is not None:
             wanted = [[tuple(codec.subwords.encode(p)) for p in phrases[i]] for i in fitting]
-        decoded = self._decoder(self._weights, sources, options, n, seed, prefix, wanted, bonus)
+        decoded = self._decoder(
+            self._weights, sources, options, n, seed, prefix, wanted, bonus, novelty
+        )
         written = {
             index: [
                 Draft(*read, likelihood) for ids, likelihood in found if (read := codec.read(ids))
