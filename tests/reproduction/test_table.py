@@ -46,7 +46,7 @@ def test_published_outputs_and_seeds_are_scored_on_the_first_sources(tmp_path):
     ("name", "count", "message"),
     [
         ("theirs", len(PAIRS) + 1, "the same number of outputs for each"),
-        ("theirs", 0, "the same number of outputs for each"),
+        ("theirs", 2, "the same number of outputs for each"),
         ("nadia", len(PAIRS), "a new name"),
         ("../up", len(PAIRS), "a new name"),
     ],
