@@ -5,8 +5,9 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-# Tiny models spend their time in the compiler. Commands inherit the variable.
+# Tiny models spend their time in the compiler. Commands inherit the variables.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
 # Two test processes share the cores, and PyTorch's threads spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

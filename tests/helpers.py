@@ -51,8 +51,10 @@ def command(name, *flags):
 
 
 def environment(devices=1):
-    flag = f"--xla_force_host_platform_device_count={devices}"
-    return os.environ | {"PYTHONPATH": str(ROOT), "XLA_FLAGS": flag}
+    count = "--xla_force_host_platform_device_count"
+    flags = [flag for flag in os.environ["XLA_FLAGS"].split() if not flag.startswith(count)]
+    flags.append(f"{count}={devices}")
+    return os.environ | {"PYTHONPATH": str(ROOT), "XLA_FLAGS": " ".join(flags)}
 
 
 def launch(name, *flags, devices=1, status=0, cwd=ROOT):
