@@ -37,8 +37,10 @@ def main(_: list[str]) -> None:
             path = Path(scratch, "pairs.jsonl")
             with path.open("w", encoding="utf-8") as file:
                 file.writelines(files.json_lines([row]) for row in itertools.islice(rows, size))
-            seconds, gigabytes = _measure(_flags(path), Path(scratch, "cache"))
-        print(f"{JOB.value} {size}: {seconds:.0f} s, {gigabytes:.2f} GB", flush=True)
+            wall, busy, gigabytes = _measure(_flags(path), Path(scratch, "cache"))
+        print(
+            f"{JOB.value} {size}: {wall:.0f} s, {busy:.0f} s of CPU, {gigabytes:.2f} GB", flush=True
+        )
 
 
 def _flags(path: Path) -> list[str]:
@@ -51,7 +53,7 @@ def _flags(path: Path) -> list[str]:
     ]
 
 
-def _measure(arguments: list[str], cache: Path) -> tuple[float, float]:
+def _measure(arguments: list[str], cache: Path) -> tuple[float, float, float]:
     """With an empty cache, so that no size gains from the one before."""
     command = [sys.executable, str(ROOT / f"launch/{JOB.value}.py"), *arguments]
     began = time.perf_counter()
@@ -60,7 +62,11 @@ def _measure(arguments: list[str], cache: Path) -> tuple[float, float]:
     if status:
         raise InputError(f"launch/{JOB.value}.py failed. Its own message is above.")
     unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - began, usage.ru_maxrss * unit / 1e9
+    return (
+        time.perf_counter() - began,
+        usage.ru_utime + usage.ru_stime,
+        usage.ru_maxrss * unit / 1e9,
+    )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,73 @@
+"""Whether stock transformers, given a run's export, computes and writes what the run does.
+
+python benchmarks/export_parity.py --model=runs/demo [--sentences=100]
+"""
+
+import json
+import tempfile
+
+import jax
+import numpy as np
+import torch
+import transformers
+from absl import flags
+
+from nadia_jax import cli, config, trained
+from nadia_jax.data.batches import to_tokens
+from nadia_jax.models.network import Params
+from nadia_jax.runtime.run_folder import RunFolder
+from nadia_jax.seq2seq import Tokens
+from nadia_jax.syntax import make_parser
+from nadia_jax.systems.nadia.planner import Planner
+from nadia_jax.systems.nadia.writer import encode_sources, make_decoder
+
+MODEL = flags.DEFINE_string("model", None, "A finished run of NADIA.", required=True)
+SENTENCES = flags.DEFINE_integer("sentences", 100, "How many held-out ones.", lower_bound=1)
+
+_BATCH = 10
+
+
+def main(_: list[str]) -> None:
+    run = RunFolder(MODEL.value)
+    settings = run.config()
+    planner = Planner.load(run.path / "model", settings.model)
+    weights = run.agreed_weights(trained.stages(run.path)[-1], planner.network.shapes)
+    held_out = [source for split in ("test", "validation") for source, _ in run.read_split(split)]
+    sentences = list(filter(planner.codec.fits, held_out))[: SENTENCES.value]
+    sources = encode_sources(planner.codec, make_parser(settings.syntax), sentences)
+    greedy = make_decoder(planner)(weights, sources, config.Decoding(method="greedy"), 1)
+    ours = [found[0].ids for found in greedy]
+
+    @jax.jit
+    def logits(weights: Params, source: Tokens, targets: Tokens) -> jax.Array:
+        bart = planner.network(weights)
+        return bart.logits(bart.encode(source), targets)
+
+    with tempfile.TemporaryDirectory() as folder:
+        trained.export(run.path, folder)
+        model, report = transformers.BartForConditionalGeneration.from_pretrained(
+            folder, output_loading_info=True
+        )
+        same, gap, limits = 0, 0.0, settings.model
+        for start in range(0, len(sources), _BATCH):
+            read, written = sources[start : start + _BATCH], ours[start : start + _BATCH]
+            source = to_tokens(read, (len(read), limits.max_source_length))
+            targets = to_tokens(written, (len(read), 1, limits.max_target_length))
+            inputs = {"input_ids": _tensor(source.ids), "attention_mask": _tensor(source.mask)}
+            theirs = model.generate(**inputs, num_beams=1)[:, 1:].tolist()
+            same += sum(tuple(a[: len(b)]) == b for a, b in zip(theirs, written, strict=True))
+            with torch.no_grad():
+                expected = model(**inputs, labels=_tensor(targets.ids[:, 0])).logits.flatten(0, 1)
+            apart = np.abs(logits(weights, source, targets) - expected.numpy())
+            gap = max(gap, float(apart[np.ravel(targets.mask)].max()))
+    faults = sum(map(len, report.values()))
+    found = {"weights amiss": faults, "sentences": len(ours), "same": same, "logits within": gap}
+    print(json.dumps(found))
+
+
+def _tensor(array: np.ndarray | jax.Array) -> torch.Tensor:
+    return torch.tensor(np.asarray(array), dtype=torch.long)
+
+
+if __name__ == "__main__":
+    cli.run(main)
