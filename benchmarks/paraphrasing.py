@@ -56,8 +56,8 @@ def requests(model: Paraphraser, data: Path) -> Rows:
 
 
 def dial(model: Paraphraser, data: Path) -> Rows:
-    """The first paraphrase of each QQP-Pos validation source, at five settings."""
-    sources = _sample(textfiles.read_lines(data / "qqp_pos/valid_src.txt"))
+    """The first paraphrase of each QQP-Pos test source, at five settings."""
+    sources = _sample(textfiles.read_lines(data / f"qqp_pos/{_split()}_src.txt"))
     for diversity in (0, 0.25, 0.5, 0.75, 1):
         found = [r for r in model.paraphrase(sources, 1, diversity=diversity) if r.paraphrases]
         bleu = Bleu().statistics([r.paraphrases[0].text for r in found], [r.source for r in found])
@@ -68,8 +68,7 @@ def dial(model: Paraphraser, data: Path) -> Rows:
 
 def plans(model: Paraphraser, data: Path) -> Rows:
     """QQP-Pos test sources, each with the plan of its reference."""
-    split = "valid" if TUNING.value else "test"
-    paths = data / f"qqp_pos/{split}_src.txt", data / f"qqp_pos/{split}_trg.txt"
+    paths = data / f"qqp_pos/{_split()}_src.txt", data / f"qqp_pos/{_split()}_trg.txt"
     pairs = _sample(list(zip(*textfiles.read_aligned(paths), strict=True)))
     results = [model.paraphrase(source, 1, like=reference)[0] for source, reference in pairs]
     following = [paraphrase.follows_plan for r in results for paraphrase in r.paraphrases]
@@ -123,6 +122,10 @@ def _yield(results: Sequence[Result]) -> dict[str, Any]:
         "with three": np.mean([not result.note for result in results]),
         "examples": [result.to_text() for result in results[:: max(len(results) // 8, 1)]],
     }
+
+
+def _split() -> str:
+    return "valid" if TUNING.value else "test"
 
 
 def _held_out(clinc: Any) -> list[list[str]]:
