@@ -37,7 +37,7 @@ class Pools:
     def __init__(self, **outputs):
         self.outputs, self.calls = outputs, []
 
-    def write(self, sentences, options, n, seed):
+    def write(self, sentences, options, n, seed, novelty=0.0):
         self.calls.append((options.method, options.temperature, n))
         drafts = [Draft(text, None, value) for text, value in self.outputs[options.method]]
         return [drafts if sentence == SOURCE else None for sentence in sentences]
