@@ -18,6 +18,7 @@ from nadia_jax.generation.results import Paraphrase, Result
 from nadia_jax.generation.writer import Writer
 from nadia_jax.metrics import similarity
 from nadia_jax.metrics.entailment import Entailment
+from nadia_jax.runtime import seeds
 from nadia_jax.text import trees
 from nadia_jax.text.facts import Sentence
 from nadia_jax.text.style import Style
@@ -134,9 +135,7 @@ class Paraphraser:
                 batch_size=options.batch_size,
             )
         for number in range(1 + _MORE_ROUNDS):
-            # Far apart, so that no round of one seed is another seed's first.
-            own_seed = (seed + number * 0x9E3779B9) % 2**32
-            samples = Search(options, min(max(4 * n, 8), MAX_OUTPUTS), own_seed)
+            samples = Search(options, min(max(4 * n, 8), MAX_OUTPUTS), seeds.of_round(seed, number))
             bonus, charge = BONUS * (1 + number), novelty + _MORE_NOVELTY * number
             yield [search._replace(bonus=bonus, novelty=charge) for search in (*first, samples)]
 

@@ -17,7 +17,7 @@ from nadia_jax.generation.decoder import Decoder
 from nadia_jax.generation.writer import Writer
 from nadia_jax.metrics.candidate_score import Scorer
 from nadia_jax.models.network import Params
-from nadia_jax.runtime import checkpoints, files, hosts
+from nadia_jax.runtime import checkpoints, files, hosts, seeds
 from nadia_jax.runtime.progress import log
 from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.seq2seq import Ids
@@ -174,7 +174,7 @@ class Nadia(Uncalibrated):
             return super().stage(name, corpus)
         config, network = self._config, self._planner.network
         number = ROUNDS.index(name)
-        before, seed = self.WRITING[number], config.seed + number
+        before, seed = self.WRITING[number], seeds.of_round(config.seed, number)
         step = config.calibration.start_step if before == "likelihood" else 0
         decoder = make_decoder(self._planner)
 
