@@ -10,7 +10,7 @@ import jax
 from nadia_jax import config, experiment, trained
 from nadia_jax.data import corpus as corpus_lib
 from nadia_jax.data import textfiles
-from nadia_jax.errors import InputError
+from nadia_jax.errors import InputError, Preempted
 from nadia_jax.evaluation import report
 from nadia_jax.evaluation.evaluator import COPY, REFERENCE
 from nadia_jax.metrics.registry import Metric, make_metrics, metric_names
@@ -156,6 +156,8 @@ class Table:
         hosts.first(share)
         with preemption.watching():
             experiment.train(settings, job.run.path)
+            if preemption.requested():  # It came during the last step, and more rows may follow.
+                raise Preempted(f"the training of {row}")
         written = trained.write_held_out(job.run.path, "", self._split, len(self._sources), n)
         sources, outputs, _ = trained.by_source(written, n)
         plans = [[one.plan for one in written[i : i + n]] for i in range(0, len(written), n)]

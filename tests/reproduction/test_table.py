@@ -1,12 +1,14 @@
 """A table's folder, with outputs that no model wrote."""
 
 import dataclasses
+import signal
 
 import pytest
 import sacrebleu
 
-from nadia_jax import InputError
+from nadia_jax import InputError, experiment
 from nadia_jax.data import corpus
+from nadia_jax.errors import Preempted
 from nadia_jax.reproduction import saved
 from nadia_jax.reproduction.saved import Saved
 from nadia_jax.reproduction.table import Table
@@ -68,6 +70,12 @@ def test_a_folder_belongs_to_one_table_once_it_has_outputs(tmp_path, split):
         tables.table(folder, "data.train_limit=9")
     with pytest.raises(InputError, match="another paper"):
         Table(tables.recipes(paper="multi_generator"), folder)
+
+
+def test_a_stop_that_comes_as_a_row_ends_is_not_lost(tmp_path, monkeypatch):
+    monkeypatch.setattr(experiment, "train", lambda *_: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(Preempted, match="the training of seq2seq"):
+        tables.table(tmp_path).add_rows(["seq2seq", "control"], [0])
 
 
 def test_other_folders_and_later_formats_are_refused(tmp_path):
