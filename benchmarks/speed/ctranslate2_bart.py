@@ -20,7 +20,12 @@ def convert(export: Path) -> Path:
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=export.parent) as scratch:
             converter = ctranslate2.converters.TransformersConverter(str(export))
-            Path(converter.convert(f"{scratch}/model")).rename(folder)
+            converted = Path(converter.convert(f"{scratch}/model"))
+            # It insists on a mark for unknown text, which learnt subwords have no use for.
+            marks = json.loads((converted / "config.json").read_bytes())
+            marks["unk_token"] = marks["unk_token"] or marks["eos_token"]
+            (converted / "config.json").write_text(json.dumps(marks), encoding="utf-8")
+            converted.rename(folder)
     return folder
 
 

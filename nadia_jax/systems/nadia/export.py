@@ -41,6 +41,7 @@ def write(folder: Path, planner: Planner, weights: Params, decoding: config.Deco
         {
             "tokenizer_class": "PreTrainedTokenizerFast",
             **{"bos_token": "<s>", "eos_token": "</s>"},
+            "unk_token": None if tokenizer.token_to_id("<unk>") is None else "<unk>",
             "pad_token": tokenizer.id_to_token(ids["pad_token_id"]),
             "model_max_length": codec.limits.max_source_length,
             "model_input_names": ["input_ids", "attention_mask"],
