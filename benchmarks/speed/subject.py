@@ -37,7 +37,8 @@ class Subject:
         own = _without_downloads() if model == RANDOM else RunFolder(model).config()
         if own.system != "nadia":
             raise InputError(f"{model} is a run of {own.system}. Give a run of nadia.")
-        changes = {stage: {"precision": precision} for stage in ("likelihood", "calibration")}
+        as_peers = {"precision": precision, "frozen": ""}  # They train every weight.
+        changes = dict.fromkeys(("likelihood", "calibration"), as_peers)
         self.config = config.updated(own, changes, "config")
         pairs = corpus.load(config.Data(train=data) if data else own.data, own.seed).train
         pairs = splits.shuffled(pairs, 0)[:_MOST_PAIRS]
