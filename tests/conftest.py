@@ -45,13 +45,20 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def smoke_run(tmp_path_factory):
+def smoke_programs():
+    """The names of the programs that `smoke_run` compiled."""
+    return []
+
+
+@pytest.fixture(scope="session")
+def smoke_run(tmp_path_factory, smoke_programs):
     """A finished run of configs/smoke.py. Copy it before changing it."""
     from nadia_jax import experiment  # JAX must not be imported before the variable above is set.
     from tests import helpers
 
     folder = tmp_path_factory.mktemp("smoke") / "run"
-    experiment.train(helpers.smoke_config(), folder)
+    with helpers.noting_programs(smoke_programs):
+        experiment.train(helpers.smoke_config(), folder)
     return folder
 
 

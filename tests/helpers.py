@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import subprocess
@@ -75,3 +76,18 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     return str(path)
+
+
+@contextlib.contextmanager
+def noting_programs(names):
+    """Adds to `names` each program that JAX makes for a device, eager operations too."""
+
+    def listen(event, seconds, fun_name="", **_):
+        if event.endswith("jaxpr_to_mlir_module_duration"):
+            names.append(fun_name)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        yield
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)

@@ -11,7 +11,7 @@ from nadia_jax.generation.decoder import Decoder
 from nadia_jax.models.rows import lay_out_for_inference
 from nadia_jax.runtime import parallel
 from nadia_jax.training.likelihood import Likelihood
-from tests.helpers import random_ids, tiny_bart
+from tests.helpers import noting_programs, random_ids, read_log, tiny_bart
 
 NETWORK, WEIGHTS = tiny_bart()
 RNG = np.random.default_rng(0)
@@ -23,16 +23,13 @@ def sequences(count, longest):
 
 @pytest.fixture
 def compiled():
-    """The names of the programs that JAX has made for a device, eager operations too."""
-    names = []
+    with noting_programs(names := []):
+        yield names
 
-    def listen(event, seconds, fun_name="", **_):
-        if event.endswith("jaxpr_to_mlir_module_duration"):
-            names.append(fun_name)
 
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    yield names
-    jax.monitoring.unregister_event_duration_listener(listen)
+def test_a_whole_run_compiles_few_programs(smoke_run, smoke_programs):
+    # Two training steps, a validation loss, sampling and a beam. The rest set the run up.
+    assert 5 <= len(smoke_programs) <= 18 < 100 < len(read_log(smoke_run))
 
 
 def test_a_stage_compiles_one_step_for_each_bucket(compiled):
@@ -64,6 +61,11 @@ def test_a_search_compiles_once_for_each_power_of_two_and_for_no_new_value(compi
         options = config.Decoding(method="sample")
         decoder(weights, sources, options, 2, seed, (0,) * (seed % 2), phrases, 1.0 + seed, seed)
     assert len(compiled) == 2
+
+    # Later rounds have few sentences left, and share two smaller sizes.
+    for count in range(1, 9):
+        decoder(weights, sequences(count, 30), options, 2, phrases=[()] * count)
+    assert len(compiled) == 4
 
 
 def test_the_encoders_have_one_shape_for_each_power_of_two():
