@@ -18,7 +18,7 @@ from nadia_jax.runtime.progress import log
 from nadia_jax.runtime.shards import map_in_shards
 from nadia_jax.text.documents import Document
 
-_FORMAT = 1  # Of saved results. Those of another are made again.
+_FORMAT = 2  # Of saved results and how they are chosen. Those of another are made again.
 _SHARD_SIZE = 64
 _ADDED = ("source_row", "source_text", "similarity")
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import shutil
 
 import numpy as np
@@ -88,6 +89,19 @@ def test_far_too_large_a_weight_collapses_and_the_good_checkpoint_stays(copied, 
     sentence = "the dog runs in the park ."
     before = nadia_jax.load(copied, stage="likelihood").paraphrase(sentence)
     assert nadia_jax.load(copied).paraphrase(sentence) == before
+
+
+def test_candidates_without_the_weightless_measures_are_not_drawn_again(copied, smoke_run):
+    (folder,) = (copied / "candidates").iterdir()
+    label = files.read_json(folder / "label.json")
+    label["scorer"]["measures"] = ["sts", "bertscore", "syntax", "rouge1", "rouge2", "length"]
+    for shard in folder.glob("0*.json"):
+        shard.write_text(re.sub(r', "(edit|fault)": [^,}]+', "", shard.read_text()))
+    folder = folder.rename(folder.with_name(files.fingerprint([label])))
+    shutil.rmtree(copied / "calibration")
+    experiment.train(smoke_config(), copied)
+    assert list((copied / "candidates").iterdir()) == [folder]
+    assert read_log(copied, "calibration") == read_log(smoke_run, "calibration")
 
 
 def test_a_finished_run_does_nothing(copied, smoke_run, caplog):

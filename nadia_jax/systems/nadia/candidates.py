@@ -50,8 +50,7 @@ def with_candidates(
         "seed": seed,
         "scorer": scorer.label,
     }
-    folder = folder / files.fingerprint([label])
-    hosts.first(lambda: files.write_json(folder / "label.json", label))
+    folder = folder / hosts.first(functools.partial(_labelled, folder, label, settings.score))
     weights = functools.cache(load_weights)
 
     def sample_and_measure(shard: Sequence[Source]) -> list[list[dict[str, Any]]]:
@@ -74,6 +73,17 @@ def with_candidates(
     return [
         _ranked(e, records, settings.score) for (_, e), records in zip(sources, stored, strict=True)
     ]
+
+
+def _labelled(parent: Path, label: dict[str, Any], weights: config.Score) -> str:
+    """The name of the shards' folder. Shards that lack only measures of no weight still serve."""
+    measures = [name for name in label["scorer"]["measures"] if name not in ("edit", "fault")]
+    without = files.fingerprint([label | {"scorer": label["scorer"] | {"measures": measures}}])
+    if not (weights.edit or weights.fault) and (parent / without).exists():
+        return without
+    name = files.fingerprint([label])
+    files.write_json(parent / name / "label.json", label)
+    return name
 
 
 def _ranked(example: Example, records: list[dict[str, Any]], weights: config.Score) -> Example:
