@@ -18,6 +18,7 @@ from nadia_jax.models.network import Params
 from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.seq2seq import Tokens
 from nadia_jax.syntax import make_parser
+from nadia_jax.systems.nadia.export import SEPARATOR
 from nadia_jax.systems.nadia.planner import Planner
 from nadia_jax.systems.nadia.writer import encode_sources, make_decoder
 
@@ -48,14 +49,19 @@ def main(_: list[str]) -> None:
         model, report = transformers.BartForConditionalGeneration.from_pretrained(
             folder, output_loading_info=True
         )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         same, gap, limits = 0, 0.0, settings.model
         for start in range(0, len(sources), _BATCH):
             read, written = sources[start : start + _BATCH], ours[start : start + _BATCH]
             source = to_tokens(read, (len(read), limits.max_source_length))
             targets = to_tokens(written, (len(read), 1, limits.max_target_length))
-            inputs = {"input_ids": _tensor(source.ids), "attention_mask": _tensor(source.mask)}
-            theirs = model.generate(**inputs, num_beams=1)[:, 1:].tolist()
-            same += sum(tuple(a[: len(b)]) == b for a, b in zip(theirs, written, strict=True))
+            # From text to text, so that the exported tokenizer is tried too.
+            texts = tokenizer.batch_decode(read, skip_special_tokens=True)
+            inputs = tokenizer(texts, padding=True, return_tensors="pt")
+            generated = model.generate(**inputs, num_beams=1)
+            theirs = tokenizer.batch_decode(generated, skip_special_tokens=True)
+            for text, output in zip(theirs, map(planner.codec.read, written), strict=True):
+                same += bool(output and text.split(SEPARATOR)[-1].strip() == output.text)
             with torch.no_grad():
                 expected = model(**inputs, labels=_tensor(targets.ids[:, 0])).logits.flatten(0, 1)
             apart = np.abs(logits(weights, source, targets) - expected.numpy())

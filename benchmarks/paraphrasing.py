@@ -70,9 +70,17 @@ def plans(model: Paraphraser, data: Path) -> Rows:
     """QQP-Pos test sources, each with the plan of its reference."""
     paths = data / f"qqp_pos/{_split()}_src.txt", data / f"qqp_pos/{_split()}_trg.txt"
     pairs = _sample(list(zip(*textfiles.read_aligned(paths), strict=True)))
-    results = [model.paraphrase(source, 1, like=reference)[0] for source, reference in pairs]
+    results = [model.paraphrase(source, like=reference)[0] for source, reference in pairs]
     following = [paraphrase.follows_plan for r in results for paraphrase in r.paraphrases]
-    yield {"inputs": len(pairs), "outputs": len(following), "following": np.mean(following)}
+    yield {
+        "inputs": len(pairs),
+        "outputs": len(following),
+        "following": np.mean(following),
+        "first following": np.mean(
+            [r.paraphrases[0].follows_plan for r in results if r.paraphrases]
+        ),
+        "examples": [result.to_text() for result in results[:4]],
+    }
 
 
 def augment(model: Paraphraser, data: Path) -> Rows:

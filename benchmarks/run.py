@@ -10,15 +10,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from absl import flags
-from speed import lstm_jobs, nadia_jobs, peak, score_job, timing
-from speed.subject import RANDOM, Subject
+from speed import timing
 
 from nadia_jax import cli
 from nadia_jax.errors import InputError
 from nadia_jax.runtime import files
 from nadia_jax.runtime.progress import log
 
-DEMO = "runs/demo"
+DEMO, RANDOM = "runs/demo", "random"
 LSTM_JOBS = {"lstm_likelihood": "likelihood", "self_critical": "self_critical"}
 
 NAMES = flags.DEFINE_list("jobs", None, "The default is all, or those of --multi_generator alone.")
@@ -37,6 +36,10 @@ JSON = flags.DEFINE_string("json", None, "Write the median items a second here."
 
 
 def main(_: list[str]) -> None:
+    from speed import (
+        peak,
+    )  # Every worker imports this file, and a peer's memory must not count JAX.
+
     # The systems' processes share a card, so none may take all of its memory.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if JSON.value:
@@ -59,20 +62,27 @@ def main(_: list[str]) -> None:
 
 
 def _jobs(scratch: Path) -> dict[str, Callable[[], timing.Job]]:
+    from speed import lstm_jobs, nadia_jobs, score_job
+    from speed.subject import Subject
+
+    model = MODEL.value or (DEMO if Path(DEMO).exists() else RANDOM)
+
     @functools.cache
     def subject() -> Subject:
-        model = MODEL.value or DEMO
-        if not MODEL.value and not Path(DEMO).exists():
-            log.warning("There is no %s, so the weights are random. Run: make demo", DEMO)
-            model = RANDOM
-        return Subject(model, DATA.value, PRECISION.value, scratch)
+        if model == RANDOM:
+            log.warning("The weights are random. For a trained model's lengths, run: make demo")
+        return Subject(None if model == RANDOM else model, DATA.value, PRECISION.value, scratch)
 
+    # Random weights write no sentences to score.
+    scoring = (
+        {"score": lambda: score_job.score(subject(), SOURCES.value)} if model != RANDOM else {}
+    )
     return {
         "train": lambda: nadia_jobs.train(subject(), STEPS.value),
         "calibrate": lambda: nadia_jobs.calibrate(subject(), STEPS.value),
         "beam": lambda: nadia_jobs.beam(subject(), SOURCES.value),
         "sample": lambda: nadia_jobs.sample(subject(), SOURCES.value),
-        "score": lambda: score_job.score(subject(), SOURCES.value),
+        **scoring,
         **{
             name: functools.partial(lstm_jobs.job, RUN.value, stage, STEPS.value)
             for name, stage in LSTM_JOBS.items()

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import timeit
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -32,9 +33,32 @@ def convert(export: Path) -> Path:
 def decoding(
     folder: Path, kind: str, limit: int, sources: Sequence[Ids], options: config.Decoding, n: int
 ) -> Round:
-    """`kind` is the type that it computes in, and `limit` the most tokens of an output."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-    translator = ctranslate2.Translator(str(folder), "auto", compute_type=kind, intra_threads=cores)
+    """`kind` is the type that it computes in, and `limit` the most tokens of an output.
+
+    Its threads can share a batch, or take one each. Both ways are tried, and the faster is kept.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+    def with_threads(inter: int | None, intra: int | None) -> Round:
+        translator = ctranslate2.Translator(
+            str(folder), "auto", compute_type=kind, inter_threads=inter, intra_threads=intra
+        )
+        return _translating(translator, folder, limit, sources, options, n)
+
+    if ctranslate2.get_cuda_device_count():
+        return with_threads(1, cores)
+    ways = (1, cores), (cores, 1)
+    return with_threads(*min(ways, key=lambda way: timeit.timeit(with_threads(*way), number=1)))
+
+
+def _translating(
+    translator: ctranslate2.Translator,
+    folder: Path,
+    limit: int,
+    sources: Sequence[Ids],
+    options: config.Decoding,
+    n: int,
+) -> Round:
     tokens = json.loads((folder / "shared_vocabulary.json").read_bytes())
     ids = {token: index for index, token in enumerate(tokens)}
     search: dict[str, float] = {"beam_size": options.beam_size}

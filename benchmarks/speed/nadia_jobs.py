@@ -87,6 +87,7 @@ def _decoding_job(subject: Subject, count: int, options: config.Decoding, n: int
     task, limit = (sources, options, n), subject.config.model.max_target_length
     systems = {
         OURS: partial(_decoding, folder, subject.config, *task),
+        f"{OURS}_steered": partial(_decoding, folder, subject.config, *task, steered=True),
         "pytorch": partial(peers.set_up, "pytorch_bart.decoding", folder, *task),
     }
     converted = peers.set_up("ctranslate2_bart.convert", folder)
@@ -105,11 +106,19 @@ def _decoding_job(subject: Subject, count: int, options: config.Decoding, n: int
 
 
 def _decoding(
-    folder: Path, settings: config.Config, sources: list[Ids], options: config.Decoding, n: int
+    folder: Path,
+    settings: config.Config,
+    sources: list[Ids],
+    options: config.Decoding,
+    n: int,
+    steered: bool = False,
 ) -> Round:
+    """`steered` adds the work of the Paraphraser's steering, with no phrase and no charge."""
     planner = load_planner(folder, settings)
     decoder, weights = make_decoder(planner), load_weights(folder, planner)
-    return lambda: [[h.ids for h in found] for found in decoder(weights, sources, options, n)]
+    phrases = [()] * len(sources) if steered else None
+    search = partial(decoder, weights, sources, options, n, phrases=phrases)
+    return lambda: [[h.ids for h in found] for found in search()]
 
 
 def _training(folder: Path, settings: config.Config, examples: list[Example], steps: int) -> Round:

@@ -17,6 +17,9 @@ Rows = Sequence[tuple[Ids, tuple[Ids, ...], tuple[int, ...]]]  # Sources, target
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _NO_LABEL = -100
 
+if DEVICE == "cuda":  # JAX's float32 is TensorFloat there.
+    torch.set_float32_matmul_precision("high")
+
 
 def likelihood(model: Any, rows: Rows, settings: config.Training) -> torch.Tensor:
     labels = _padded([targets[0] for _, targets, _ in rows], _NO_LABEL)

@@ -23,18 +23,17 @@ from nadia_jax.systems.nadia.planner import Planner
 from nadia_jax.text import plans, trees
 from nadia_jax.text.subwords import Subwords
 
-RANDOM = "random"
 _STACK = Sizes(layers=6, width=768, heads=12, hidden=3072)
 _BART_BASE = BartConfig(50265, 1024, _STACK, _STACK, start_id=2)
 _MOST_PAIRS = 4000
 
 
 class Subject:
-    """Every system reads its weights from one export, in `folder`."""
+    """Every system reads its weights from one export, in `folder`. With no run they are random."""
 
-    def __init__(self, model: str, data: str, precision: str, scratch: Path) -> None:
+    def __init__(self, model: str | None, data: str, precision: str, scratch: Path) -> None:
         self.folder = scratch / "export"
-        own = _without_downloads() if model == RANDOM else RunFolder(model).config()
+        own = _without_downloads() if model is None else RunFolder(model).config()
         if own.system != "nadia":
             raise InputError(f"{model} is a run of {own.system}. Give a run of nadia.")
         as_peers = {"precision": precision, "frozen": ""}  # They train every weight.
@@ -43,7 +42,7 @@ class Subject:
         pairs = corpus.load(config.Data(train=data) if data else own.data, own.seed).train
         pairs = splits.shuffled(pairs, 0)[:_MOST_PAIRS]
         self._pairs = parsing.with_trees(pairs, make_parser(own.syntax))
-        if model == RANDOM:
+        if model is None:
             _export_random(self._pairs, own, self.folder)
         else:
             trained.export(model, self.folder)
