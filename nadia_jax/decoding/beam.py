@@ -33,9 +33,11 @@ def beam_search(task: Task, length_penalty: float = 1.0) -> Decoded:
         penalty = length.astype(jnp.float32) ** length_penalty
 
         # At most N of the extensions end, so among 2N there are always N that go on.
-        extended = (carry.totals[..., None] + log_probs).reshape(batch, -1)
+        # Each beam's own best come first: XLA is slow to flatten beams and vocabulary together.
+        gains, options = jax.lax.top_k(log_probs, min(2 * width, log_probs.shape[-1]))
+        extended = (carry.totals[..., None] + gains).reshape(batch, -1)
         totals, index = jax.lax.top_k(extended, 2 * width)
-        parents, chosen = jnp.divmod(index, log_probs.shape[-1])
+        parents, chosen = index // gains.shape[-1], _take(options.reshape(batch, -1), index)
         tokens = _take(carry.tokens, parents).at[..., carry.position].set(chosen)
         ends = (chosen == task.eos_id) | (length == task.max_length)
 
