@@ -31,9 +31,9 @@ def convert(export: Path) -> Path:
 
 
 def decoding(
-    folder: Path, kind: str, limit: int, sources: Sequence[Ids], options: config.Decoding, n: int
+    export: Path, kind: str, sources: Sequence[Ids], options: config.Decoding, n: int
 ) -> Round:
-    """`kind` is the type that it computes in, and `limit` the most tokens of an output.
+    """`kind` is the type that it computes in.
 
     Its threads can share a batch, or take one each. Both ways are tried, and the faster is kept.
     """
@@ -41,9 +41,13 @@ def decoding(
 
     def with_threads(inter: int | None, intra: int | None) -> Round:
         translator = ctranslate2.Translator(
-            str(folder), "auto", compute_type=kind, inter_threads=inter, intra_threads=intra
+            str(convert(export)),
+            "auto",
+            compute_type=kind,
+            inter_threads=inter,
+            intra_threads=intra,
         )
-        return _translating(translator, folder, limit, sources, options, n)
+        return _translating(translator, export, sources, options, n)
 
     if ctranslate2.get_cuda_device_count():
         return with_threads(1, cores)
@@ -53,14 +57,15 @@ def decoding(
 
 def _translating(
     translator: ctranslate2.Translator,
-    folder: Path,
-    limit: int,
+    export: Path,
     sources: Sequence[Ids],
     options: config.Decoding,
     n: int,
 ) -> Round:
-    tokens = json.loads((folder / "shared_vocabulary.json").read_bytes())
+    tokens = json.loads((convert(export) / "shared_vocabulary.json").read_bytes())
     ids = {token: index for index, token in enumerate(tokens)}
+    exported = json.loads((export / "generation_config.json").read_bytes())
+    barred = [[tokens[index] for index in sequence] for sequence in exported["bad_words_ids"]]
     search: dict[str, float] = {"beam_size": options.beam_size}
     if options.method == "sample":
         search = {"beam_size": 1, "sampling_topk": 0, "sampling_topp": options.top_p}
@@ -70,9 +75,10 @@ def _translating(
         results = translator.translate_batch(
             [[tokens[index] for index in source] for source in sources],
             max_batch_size=options.batch_size,
-            max_decoding_length=limit,
+            max_decoding_length=exported["max_new_tokens"],
             num_hypotheses=n,
             return_end_token=True,
+            suppress_sequences=barred,
             **search,
         )
         return [[tuple(map(ids.__getitem__, h)) for h in result.hypotheses] for result in results]

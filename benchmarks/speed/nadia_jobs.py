@@ -84,17 +84,15 @@ def candidates(subject: Subject, count: int) -> Outputs:
 
 def _decoding_job(subject: Subject, count: int, options: config.Decoding, n: int) -> Job:
     sources, folder = [e.source for _, e in subject.examples[:count]], subject.folder
-    task, limit = (sources, options, n), subject.config.model.max_target_length
+    task = sources, options, n
     systems = {
         OURS: partial(_decoding, folder, subject.config, *task),
         f"{OURS}_steered": partial(_decoding, folder, subject.config, *task, steered=True),
         "pytorch": partial(peers.set_up, "pytorch_bart.decoding", folder, *task),
     }
-    converted = peers.set_up("ctranslate2_bart.convert", folder)
+    peers.set_up("ctranslate2_bart.convert", folder)
     for name, kind in (("ctranslate2", "float32"), ("ctranslate2_int8", "int8")):
-        systems[name] = partial(
-            peers.set_up, "ctranslate2_bart.decoding", converted, kind, limit, *task
-        )
+        systems[name] = partial(peers.set_up, "ctranslate2_bart.decoding", folder, kind, *task)
 
     def flops(outputs: Outputs) -> float:
         """Every beam counts as long as the best one."""

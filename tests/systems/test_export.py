@@ -57,6 +57,17 @@ def test_transformers_loads_it_whole_and_agrees(exported, smoke_run):
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
+def test_transformers_cannot_end_an_output_with_its_plan(exported):
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(exported)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(exported)
+    model.final_logits_bias[0, tokenizer.eos_token_id] = 100
+    plan = "</s><s><tree:(S><tree:NP><tree:)>"
+    for begun in ("</s><s>", plan, f"{plan}<tree:sep>", f"{plan}<tree:sep> the"):
+        ids = tokenizer(begun, add_special_tokens=False, return_tensors="pt").input_ids
+        written = model.generate(ids, decoder_input_ids=ids, num_beams=1, max_new_tokens=1)
+        assert (written[0, -1] == tokenizer.eos_token_id) == begun.endswith("the")
+
+
 def test_it_paraphrases_as_its_run_does_and_its_cards_examples_work(exported, smoke_run, capsys):
     examples = re.findall(r"```python\n(.*?)```", (exported / "README.md").read_text(), re.DOTALL)
     names = {"FOLDER": str(exported)}

@@ -13,6 +13,7 @@ from nadia_jax.runtime import files, parallel
 from nadia_jax.syntax import Parser
 from nadia_jax.systems.nadia.planner import Planner
 from nadia_jax.systems.nadia.writer import NadiaWriter
+from nadia_jax.text import plans
 from nadia_jax.text.codec import Codec
 
 _OURS = "nadia"
@@ -31,9 +32,12 @@ def write(folder: Path, planner: Planner, weights: Params, decoding: config.Deco
     pretrained.write(folder, planner.bart, weights, ids)
     # Made afresh: BART's stock settings force tokens, and bar the repeats that plans need.
     search = {"num_beams": decoding.beam_size, "length_penalty": decoding.length_penalty}
+    # Sources end with a tree, so a lightly trained model is apt to end with its plan.
+    unfinished = codec.subwords.bos, codec.tree_ids.get(plans.CLOSE), codec.separator
+    barred = [[last, codec.subwords.eos] for last in unfinished if last is not None]
     files.write_json(
         folder / "generation_config.json",
-        ids | search | {"max_new_tokens": codec.limits.max_target_length},
+        ids | search | {"max_new_tokens": codec.limits.max_target_length, "bad_words_ids": barred},
     )
     files.write_text(folder / "tokenizer.json", tokenizer.to_str())
     files.write_json(
