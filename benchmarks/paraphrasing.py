@@ -128,6 +128,7 @@ def _yield(results: Sequence[Result]) -> dict[str, Any]:
     return {
         "inputs": len(results),
         "with three": np.mean([not result.note for result in results]),
+        "short": [result.to_text() for result in results if result.note][:12],
         "examples": [result.to_text() for result in results[:: max(len(results) // 8, 1)]],
     }
 

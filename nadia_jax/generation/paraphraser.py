@@ -97,6 +97,8 @@ class Paraphraser:
             short = [p for p in pools.values() if p.is_short(n, following=tree is not None)]
             if not short:
                 break
+            for pool in short:
+                pool.anchor()
             for search in searches:
                 self._draw(short, search, tree, floor, entailment)
 
@@ -183,9 +185,7 @@ class Paraphraser:
             if pair in passing:
                 pool.admit(output, draft, score, pair in obedient)
             else:
-                pool.failed[
-                    "were not similar enough" if score < floor else "were not entailed"
-                ] += 1
+                pool.failed[selection.DRIFTED if score < floor else "were not entailed"] += 1
 
     def _with_plans_checked(self, chosen: list[list[Paraphrase]]) -> Iterator[list[Paraphrase]]:
         planned = [p for found in chosen for p in found if p.plan]

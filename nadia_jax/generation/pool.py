@@ -14,11 +14,17 @@ from nadia_jax.text.words import gist
 class Pool:
     def __init__(self, source: Sentence, style: Style, opens_with_name: bool) -> None:
         self.source, self._style, self._opens_with_name = source, style, opens_with_name
-        self.model_text, self.phrases = style.for_model(source)
+        self.model_text, self._kept = style.for_model(source)
+        self.phrases = self._kept  # What the search is drawn toward.
         self.passed: list[Paraphrase] = []
         self.failed: Counter[str] = Counter()
         self.too_long = False
         self._seen = {gist(source.text)}
+
+    def anchor(self) -> None:
+        """From now on, draws the search also toward the words that outputs have been losing."""
+        lost = selection.anchors(self.model_text, self.failed)
+        self.phrases = self._kept + [w for w in lost if not any(w in part for part in self._kept)]
 
     def screen(self, drafts: Iterable[Draft]) -> list[tuple[Sentence, Draft]]:
         """The new drafts that pass the checks that need no model, each as natural text."""

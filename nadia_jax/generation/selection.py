@@ -23,6 +23,9 @@ _NUMBER_WORD = re.compile(
 )
 _DEBRIS = re.compile(r"\ufffd|<unk>", re.IGNORECASE)
 
+CHANGED_NUMBER, CHANGED_NEGATION = "changed a number or an address", "changed a negation"
+DRIFTED = "were not similar enough"
+
 # What an output's merit gains or loses, beside its similarity.
 _LIKELIHOOD = 0.5  # Sentence embeddings barely notice broken grammar or nonsense.
 _LENGTH = 0.2  # For each doubling or halving: padding and dropping both lower the overlap.
@@ -38,12 +41,23 @@ def fault(source: Sentence, output: Sentence) -> str | None:
     if all(word in remaining for word in theirs):
         return "only added words"
     if _literals(source) != _literals(output) or any(map(str.isdigit, output.rest())):
-        return "changed a number or an address"
+        return CHANGED_NUMBER
     if len(_NEGATION.findall(source.text)) != len(_NEGATION.findall(output.text)):
-        return "changed a negation"
+        return CHANGED_NEGATION
     if not ours or _DEBRIS.search(output.rest()):
         return "were garbled"
     return None
+
+
+def anchors(text: str, failed: Counter[str]) -> list[str]:
+    """The words of a source whose loss explains why many of its outputs `failed`."""
+    common = {fault for fault, count in failed.items() if 4 * count > failed.total()}
+    found = re.findall(r"[\w'’]+", text)  # noqa: RUF001
+    negations = list(filter(_NEGATION.search, found)) * (CHANGED_NEGATION in common)
+    numbers = [word for word in found if _NUMBER_WORD.match(word.lower())]
+    # Long words are the rare ones, and so carry the subject.
+    longest = sorted(found, key=len, reverse=True)[: (len(found) + 1) // 2]
+    return negations + numbers * (CHANGED_NUMBER in common) + longest * (DRIFTED in common)
 
 
 def overlap(a: str, b: str) -> float:

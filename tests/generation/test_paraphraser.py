@@ -181,3 +181,18 @@ def test_later_rounds_and_the_dial_steer_harder():
         model.paraphrase("Go at 5.", diversity=diversity, method="beam")
     safest, default, middle, furthest = (call["novelty"] for call in calls)
     assert 0 == safest == default < middle < furthest
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "floor", "anchors"),
+    [
+        ("I don't want it.", "It is wanted.", 0.0, ["don't"]),
+        ("Wait two days.", "Hold on a week.", 0.0, ["two"]),
+        ("Do cancel my reservation.", "Stop it.", 0.9, ["reservation", "cancel"]),
+        ("Do cancel my reservation.", "Do cancel my reservation!", 0.9, []),
+    ],
+)
+def test_later_rounds_are_drawn_toward_what_outputs_lost(source, output, floor, anchors):
+    model, calls = scripted([output])
+    model.paraphrase(source, min_similarity=floor)
+    assert (calls[0]["phrases"], calls[2]["phrases"]) == ([[]], [anchors])
