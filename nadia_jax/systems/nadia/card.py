@@ -24,7 +24,7 @@ An output can change the meaning: read those that matter.
 
 {use}
 With transformers alone, write the source as here, with a space before the sentence. Nothing then
-constrains, checks or ranks the output. The sentence must be in the corpus's style.
+repairs, checks or ranks the output. The sentence must be in the corpus's style.
 
 ```python
 import transformers
