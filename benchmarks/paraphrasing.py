@@ -26,6 +26,7 @@ MODEL = flags.DEFINE_string("model", None, "A run folder or an export.", require
 DATA = flags.DEFINE_string("data", None, "The folder of corpora.", required=True)
 JOBS = flags.DEFINE_list("jobs", "slots,requests,dial,plans,augment", "Which to run.")
 LIMIT = flags.DEFINE_integer("limit", 0, "Sample this many inputs, or for augment intents.", 0)
+SEEDS = flags.DEFINE_multi_integer("seed", [0, 1, 2], "Of augment. Repeat it for several.")
 TUNING = flags.DEFINE_bool("tuning", False, "Use validation splits. SNIPS has only one set.")
 
 Rows = Iterator[dict[str, Any]]
@@ -99,7 +100,7 @@ def augment(model: Paraphraser, data: Path) -> Rows:
         )
         return 100 * classifier.fit(*zip(*train, strict=True)).score(*zip(*test, strict=True))
 
-    for seed in range(3):
+    for seed in SEEDS.value:
         few = [(text, i) for i in intents for text in splits.sample(examples[i], 5, seed)]
         results = model.paraphrase([text for text, _ in few], seed=seed)
         made = [(r, p, i) for r, (_, i) in zip(results, few, strict=True) for p in r.paraphrases]
