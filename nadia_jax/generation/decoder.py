@@ -21,6 +21,8 @@ from nadia_jax.runtime.progress import Progress
 from nadia_jax.seq2seq import Array, Ids, Model, Tokens
 
 _MOST_PHRASES, _LONGEST_PHRASE = 8, 24  # Steered toward, for one source.
+# Indices of sources of like length, and the shape [devices, B, S] that they are padded to.
+_Batch = tuple[list[int], tuple[int, int, int]]
 
 
 class Hypothesis(NamedTuple):
@@ -88,14 +90,19 @@ class Decoder:
             self._compiled[options, width] = parallel.map_rows(search)
 
         steered = [_steerable(wanted) for wanted in phrases or [()] * len(sources)]
-        results: list[list[Hypothesis]] = [[] for _ in sources]
-        progress = Progress("decoding", len(sources))
-        for indices, shape in _batches(sources, options.batch_size, self._shortest):
+
+        def start(batch: _Batch) -> Decoded:
+            indices, shape = batch
             rows = self._rows([sources[i] for i in indices], shape, seed, prefix)
             if phrases is not None or novelty:
                 wanted = [steered[i] for i in indices]
                 rows = rows._replace(steering=self._steering(rows.source, wanted, bonus, novelty))
-            decoded = jax.device_get(self._compiled[options, width](weights, rows))
+            return self._compiled[options, width](weights, rows)
+
+        batches = list(_batches(sources, options.batch_size, self._shortest))
+        results: list[list[Hypothesis]] = [[] for _ in sources]
+        progress = Progress("decoding", len(sources))
+        for decoded, (indices, _) in zip(parallel.fetched(start, batches), batches, strict=True):
             tokens, lengths, scores = (array.reshape(-1, *array.shape[2:]) for array in decoded)
             for row, index in enumerate(indices):
                 found = [
@@ -203,10 +210,7 @@ def _hypothesis(ids: Ids, total: float, phrases: Sequence[Ids], bonus: float) ->
     return Hypothesis(ids, (total - bonus * sum(map(len, held))) / len(ids))
 
 
-def _batches(
-    sources: Sequence[Ids], batch_size: int, shortest: int
-) -> Iterator[tuple[list[int], tuple[int, int, int]]]:
-    """Indices of sources of like length, and the shape [devices, B, S] that they are padded to."""
+def _batches(sources: Sequence[Ids], batch_size: int, shortest: int) -> Iterator[_Batch]:
     buckets, devices = defaultdict(list), jax.local_device_count()
     for index in sorted(range(len(sources)), key=lambda i: len(sources[i])):
         buckets[max(_power_of_two(len(sources[index])), shortest)].append(index)

@@ -4,10 +4,13 @@ A training step spans every host. Inference spans one host's devices, and `hosts
 """
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
+import loky
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -17,6 +20,7 @@ from nadia_jax.seq2seq import PyTree
 
 AXIS = "data"
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec(AXIS)
+_MOST_AT_ONCE = 2  # Each batch under way holds its own cache.
 
 
 class Shares(NamedTuple):
@@ -70,6 +74,28 @@ def on_this_host(tree: PyTree) -> PyTree:
 def map_rows(function: Callable[..., Any]) -> Callable[..., Any]:
     """Maps `function(params, rows)`, whose rows and results have an axis for local devices."""
     return jax.pmap(function, AXIS, in_axes=(None, 0), devices=jax.local_devices())
+
+
+def fetched(start: Callable[[Any], PyTree], batches: Sequence[Any]) -> Iterator[PyTree]:
+    """What `start` gives for each batch, on the host and in order. It must use no collective.
+
+    A search is many small operations, which a CPU shares badly among its cores. So a CPU gets
+    several batches at once, each from its own thread: one thread's programs run in turn.
+    """
+    one_cpu = jax.default_backend() == "cpu" and jax.local_device_count() == 1
+    at_once = min(len(batches), loky.cpu_count(), _MOST_AT_ONCE) if one_cpu else 1
+    starting = threading.Lock()  # Or two threads would compile one program.
+
+    def run(batch: Any) -> PyTree:
+        with starting:
+            result = start(batch)
+        return jax.device_get(result)
+
+    if at_once <= 1:
+        yield from map(run, batches)
+        return
+    with ThreadPoolExecutor(at_once) as threads:
+        yield from threads.map(run, batches)
 
 
 def total(tree: PyTree) -> PyTree:
