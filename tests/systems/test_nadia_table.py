@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from nadia_jax import InputError, config, experiment
-from nadia_jax.runtime import files
+from nadia_jax.runtime import files, seeds
 from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.training import loop
 from tests import tables
@@ -95,7 +95,7 @@ def test_a_round_samples_afresh_from_the_best_of_the_last(folder):
     sets = {label["seed"]: label for label in labels}
     for seed, before, stage in (
         (0, "likelihood", "calibration"),
-        (1, "calibration", "calibration_2"),
+        (seeds.of_round(0, 1), "calibration", "calibration_2"),
     ):
         best = run.result(before)
         assert sets[seed]["checkpoint"] == {"step": best["best_step"], "merit": best["best_merit"]}
