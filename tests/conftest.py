@@ -7,7 +7,10 @@ import pytest
 
 # Tiny models spend their time in the compiler. Commands inherit the variables.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
-os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
+os.environ["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"
+QUICK_COMPILER = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {QUICK_COMPILER}"
+gc.set_threshold(100_000)  # Tracing makes many small objects, and little garbage.
 # Two test processes share the cores, and PyTorch's threads spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -13,7 +13,7 @@ from tests import jobs
 @pytest.mark.parametrize(
     ("system", "kills"),
     [
-        ("nadia", 3),
+        ("nadia", 2),  # One of each signal.
         pytest.param("nadia", 20, marks=pytest.mark.slow),
         pytest.param("multi_generator", 20, marks=pytest.mark.slow),
     ],

@@ -157,15 +157,16 @@ def test_tiny_search_gives_the_same_n_best(tiny, width, penalty):
     assert len({len(output) for output in ours}) > 1
 
 
-def test_bart_base_on_fifty_sentences(real_data):
+@pytest.mark.parametrize("count", [16, pytest.param(50, marks=pytest.mark.slow)])
+def test_bart_base_on_real_sentences(real_data, count):
     folder = hub.model_folder("facebook/bart-base")
     (network, weights), model = load(folder), oracle(folder)
     tokenize = transformers.AutoTokenizer.from_pretrained(folder)
     sources, targets = (
-        tokenize((real_data / "qqp_pos" / name).read_text().splitlines()[:50])["input_ids"]
+        tokenize((real_data / "qqp_pos" / name).read_text().splitlines()[:count])["input_ids"]
         for name in ("valid_src.txt", "valid_trg.txt")
     )
-    source, targets = tokens(sources), tokens(targets, 50, 1)
+    source, targets = tokens(sources), tokens(targets, count, 1)
     with torch.no_grad():
         expected = model(**torch_inputs(source, targets)).logits.numpy()
     real = targets.mask[:, 0]
