@@ -100,7 +100,8 @@ def fetched(start: Callable[[Any], PyTree], batches: Sequence[Any]) -> Iterator[
 
 def total(tree: PyTree) -> PyTree:
     """The sum over devices, inside a mapped function."""
-    return jax.lax.psum(tree, AXIS)
+    # XLA keeps a sum over one device, and on a CPU it copies every gradient.
+    return tree if jax.lax.axis_size(AXIS) == 1 else jax.lax.psum(tree, AXIS)
 
 
 def device_index() -> jax.Array:
