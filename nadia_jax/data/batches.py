@@ -1,6 +1,6 @@
 """Batches as a pure function of the seed and the step, so that resuming needs no saved iterator.
 
-Examples fall into a few buckets by source length, and each bucket has one shape for the whole
+Examples fall into a few buckets by length, and each bucket has one shape for the whole
 stage. Within a bucket, examples are dealt so that every batch has about as many target tokens as
 the next. Models pack the real tokens, so the bound on that count is what a step pays for.
 """
@@ -51,8 +51,9 @@ class Batches:
     """Every example once an epoch. Arrays have a leading device axis, with padding rows as needed.
 
     Which examples share a step does not depend on the number of devices.
-    A `recurrent` model pays for every position of its longest sequence, so its buckets are by an
-    example's longest side, and their lengths are rounded less.
+    Buckets are by the source's length. With several targets they are by the longest, or one
+    runaway candidate would widen every batch. A `recurrent` model pays for every position of its
+    longest sequence, so its buckets are by an example's longest side, and are rounded less.
     """
 
     def __init__(
@@ -85,7 +86,8 @@ class Batches:
                 for source, targets, _ in self._examples
             ]
         )
-        self._lengths = self._sizes[:, : 2 if recurrent else 1].max(axis=1)
+        sides = [0, 1] if recurrent else [1] if self._targets > 1 and buckets > 1 else [0]
+        self._lengths = self._sizes[:, sides].max(axis=1)
         self._multiples = (2, 2, 8, 8) if recurrent else (8, 8, 8, 8)
         # Lengths have a long tail, so each bucket holds half as many batches as the one before.
         edges = {round(self._per_epoch * (1 - 0.5**k)) for k in range(buckets)}

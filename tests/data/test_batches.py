@@ -39,6 +39,15 @@ def test_a_steps_batch_depends_on_neither_the_start_nor_the_devices(lengths, bat
     assert list(map(members, resumed)) == list(map(members, unbroken))[start:]
 
 
+def test_runaway_candidates_widen_only_the_last_bucket():
+    examples = [
+        Example((i,) * (1 + i % 9), ((i,) * 8, (i,) * (80 if i % 8 == 0 else 8)), (0, 1))
+        for i in range(64)
+    ]
+    batches = Batches(examples, batch_size=4, devices=1, buckets=3).starting_at(0)
+    assert sorted(batch.targets.ids.shape[-1] for batch in batches) == [8] * 12 + [80] * 4
+
+
 def test_seeds_and_epochs_shuffle():
     lengths = np.random.default_rng(0).integers(1, 6, (64, 2)).tolist()
     first, second = (
