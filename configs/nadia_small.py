@@ -2,8 +2,6 @@
 
     python launch/train.py --config=configs/nadia_small.py[:VARIANT] --workdir=runs/small \
         --config.data.train=qqp_pos --config.data.train_limit=4000
-
-docs/results.md has its scores and its time.
 """
 
 from ml_collections import ConfigDict
