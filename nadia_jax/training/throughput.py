@@ -44,7 +44,7 @@ def flops(program: jax.extend.core.Jaxpr) -> float:
 @functools.cache
 def peak(precision: str) -> float:
     """Operations a second, measured on one device with one large multiplication."""
-    side = 768 if jax.default_backend() == "cpu" else 8192
+    side = 1536 if jax.default_backend() == "cpu" else 8192  # Half the size reads a quarter low.
     square, multiply = jnp.ones((side, side), precision), jax.jit(jnp.matmul)
     seconds = timeit.repeat(lambda: multiply(square, square).block_until_ready(), number=1)
     return 2 * side**3 / min(seconds)
