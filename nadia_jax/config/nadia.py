@@ -14,7 +14,9 @@ _FAITHFUL: dict[str, Any] = {
     # ROUGE-1 falls only if words are replaced, which is what changes the meaning. ROUGE-2 also
     # falls if they are moved.
     "score": {"sts": 1.5, "rouge1": 0.25, "rouge2": 1.0, "fault": 0.5, "min_similarity": 0.8},
-    "calibration": {"rounds": 2, "weight": 1.0, "similarity_margin": 0.035},
+    # The second round samples from the first's model. Smoothed and hot, it writes nonsense.
+    "candidates": {"temperature": 1.0},
+    "calibration": {"rounds": 2, "label_smoothing": 0.0, "similarity_margin": 0.035},
 }
 # The rows of the paper's table and then our own, each with its changes to the defaults.
 ROWS: dict[str, dict[str, Any]] = {

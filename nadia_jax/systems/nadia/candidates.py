@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,14 @@ from nadia_jax.generation.decoder import Decoder
 from nadia_jax.metrics.candidate_score import Measures, Scorer, ranks
 from nadia_jax.models.network import Params
 from nadia_jax.runtime import files, hosts
+from nadia_jax.runtime.progress import log
 from nadia_jax.runtime.shards import map_in_shards
 from nadia_jax.text.codec import Codec
 
 Source = tuple[str, Example]  # A source sentence, and its ids with the reference's.
+
+# Of candidates that lose the meaning. A sound sampler has about a quarter, and a broken one 90%.
+_MOST_ASTRAY = 0.75
 
 
 def with_candidates(
@@ -70,9 +75,14 @@ def with_candidates(
     # Sources of like length finish together, so they share a shard.
     sources = sorted(sources, key=lambda source: len(source[1].source))
     stored = map_in_shards(sample_and_measure, sources, folder, wanted.shard_size, "candidates")
-    return [
-        _ranked(e, records, settings.score) for (_, e), records in zip(sources, stored, strict=True)
-    ]
+    examples, similarities = [], []
+    for (_, example), records in zip(sources, stored, strict=True):
+        measured = [record["measures"] and Measures(**record["measures"]) for record in records]
+        targets = (*example.targets, *(tuple(record["ids"]) for record in records))
+        examples.append(Example(example.source, targets, (0, *ranks(measured, settings.score))))
+        similarities += [measures.sts if measures else -math.inf for measures in measured]
+    _warn_if_astray(similarities, settings.score.min_similarity)
+    return examples
 
 
 def _labelled(parent: Path, label: dict[str, Any], weights: config.Score) -> str:
@@ -86,7 +96,14 @@ def _labelled(parent: Path, label: dict[str, Any], weights: config.Score) -> str
     return name
 
 
-def _ranked(example: Example, records: list[dict[str, Any]], weights: config.Score) -> Example:
-    measures = [record["measures"] and Measures(**record["measures"]) for record in records]
-    targets = (*example.targets, *(tuple(record["ids"]) for record in records))
-    return Example(example.source, targets, (0, *ranks(measures, weights)))
+def _warn_if_astray(similarities: Sequence[float], floor: float) -> None:
+    """Calibration on nonsense runs as usual, and only its outputs, much later, show the harm."""
+    astray = sum(similarity < floor for similarity in similarities)
+    if astray > _MOST_ASTRAY * len(similarities):
+        log.warning(
+            "%d of %d candidates are cut short or under config.score.min_similarity, so their "
+            "ranking teaches little. Lower config.candidates.temperature and, with several "
+            "rounds, set config.calibration.label_smoothing=0.",
+            astray,
+            len(similarities),
+        )
