@@ -18,6 +18,8 @@ _FAITHFUL: dict[str, Any] = {
     "candidates": {"temperature": 1.0},
     "calibration": {"rounds": 2, "label_smoothing": 0.0, "similarity_margin": 0.035},
 }
+_STEERED = {"searched": 1, "novelty": 0.5}  # A pool of one is the search's own best.
+_RERANKED = {"searched": 5, "samples": 8, "temperature": 1.0, "sts": 1.0, "likelihood": 0.6}
 # The rows of the paper's table and then our own, each with its changes to the defaults.
 ROWS: dict[str, dict[str, Any]] = {
     "nadia": {},
@@ -31,10 +33,8 @@ ROWS: dict[str, dict[str, Any]] = {
         "reranking": {"samples": 8},
     },
     "nadia_faithful": _FAITHFUL,
-    "nadia_faithful_reranked": {
-        **_FAITHFUL,
-        "reranking": {"searched": 5, "samples": 8, "temperature": 1.0, "likelihood": 0.3},
-    },
+    "nadia_faithful_steered": {**_FAITHFUL, "reranking": _STEERED},
+    "nadia_faithful_reranked": {**_FAITHFUL, "reranking": _STEERED | _RERANKED},
 }
 
 

@@ -35,10 +35,11 @@ class Pools:
     parser = ShallowParser()
 
     def __init__(self, **outputs):
-        self.outputs, self.calls = outputs, []
+        self.outputs, self.calls, self.novelties = outputs, [], set()
 
     def write(self, sentences, options, n, seed, novelty=0.0):
         self.calls.append((options.method, options.temperature, n))
+        self.novelties.add(novelty)
         drafts = [Draft(text, None, value) for text, value in self.outputs[options.method]]
         return [drafts if sentence == SOURCE else None for sentence in sentences]
 
@@ -116,6 +117,14 @@ MOVED = "in the red barn the old dog sleeps"
 def test_reranking_pools_beams_and_samples_and_keeps_a_text_once():
     found = reranked([(SOURCE, -0.1), (MOVED, -0.5)], [(MOVED, -0.2), (SOURCE, -0.3)])
     assert found == [(MOVED, -0.2), (SOURCE, -0.1)]
+
+
+def test_the_steered_row_takes_one_beam_that_is_charged_for_copying():
+    writer = Pools(beam=[(MOVED, -0.5)])
+    settings = smoke_config("nadia_faithful_steered")
+    ((found,),) = ranking.best_of_pool(writer, [SOURCE], settings, 1)
+    assert found.text == MOVED
+    assert (writer.calls, writer.novelties) == ([("beam", 1.0, 1)], {0.5})
 
 
 def test_likelihood_weighs_against_a_jumble():

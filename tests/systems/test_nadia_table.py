@@ -21,7 +21,7 @@ PLAIN = ("nadia_no_plan", "seq2seq", "control", "post_scoring")
 CHANGES = (
     "nadia:candidates.sources=80",
     "nadia_no_plan:candidates.per_source=8",  # As `post_scoring` samples: one program serves both.
-    *(f"{row}:candidates.temperature=1.2" for row in config.NADIA[-2:]),  # Likewise.
+    *(f"{row}:candidates.temperature=1.2" for row in config.NADIA if "faithful" in row),
     *(f"{row}:likelihood.epochs=3" for row in PLAIN),
     *(f"{row}:decoding.method=greedy" for row in PLAIN),
 )
