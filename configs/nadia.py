@@ -3,8 +3,8 @@
     python launch/train.py --config=configs/nadia.py[:VARIANT] --workdir=runs/qqp \
         --config.data.train=qqp_pos --config.data.train_limit=8000
 
-About two hours on 2 cores. docs/methods.md has the variants, docs/results.md the scores, and
-`nadia_jax/config/` the defaults.
+That takes about two hours on 2 cores; `nadia_small.py` is quicker. docs/methods.md has the
+variants, and `nadia_jax/config/` the defaults.
 """
 
 from ml_collections import ConfigDict
