@@ -179,15 +179,19 @@ class Table:
             + " This is not the paper's scale."
             * (recipes.scale != "paper")
         ]
-        for kept in found:
-            if not kept.config:
-                notes.append(
-                    f"{kept.row} is a file of published outputs, and was not trained here."
-                )
-            elif kept.changes:
-                changed = ", ".join(f"{key}={value}" for key, value in kept.changes.items())
-                notes.append(f"{kept.row}, seed {kept.seed}, has {changed}.")
-        return notes
+        published = [kept.row for kept in found if not kept.config]
+        notes += [f"{row} is a file of published outputs, not trained here." for row in published]
+        return notes + _changes(found)
+
+
+def _changes(found: Sequence[Saved]) -> list[str]:
+    """A line for each set of changed settings, with the runs that have it."""
+    several = len({kept.seed for kept in found if kept.config}) > 1
+    runs: dict[str, list[str]] = {}
+    for kept in found:
+        if changed := ", ".join(f"{key}={value}" for key, value in kept.changes.items()):
+            runs.setdefault(changed, []).append(kept.row + f" (seed {kept.seed})" * several)
+    return [f"With {changed}: {', '.join(names)}." for changed, names in runs.items()]
 
 
 def _runs_in(folders: Sequence[str | Path]) -> list[RunFolder]:

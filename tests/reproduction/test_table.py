@@ -12,6 +12,7 @@ from nadia_jax.errors import Preempted
 from nadia_jax.reproduction import saved
 from nadia_jax.reproduction.saved import Saved
 from nadia_jax.reproduction.table import Table
+from nadia_jax.runtime import files
 from tests import tables
 from tests.helpers import write
 
@@ -42,6 +43,23 @@ def test_published_outputs_and_seeds_are_scored_on_the_first_sources(tmp_path):
     for row in found.rows:
         assert found.scores[row]["bleu_source"].value == pytest.approx(sum(both) / 2)
     assert "theirs is a file of published outputs" in (folder / "report.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("seed", "expected"),
+    [(0, "seq2seq, control"), (1, "seq2seq (seed 0), control (seed 1)")],
+)
+def test_rows_with_the_same_changes_share_a_note(tmp_path, seed, expected):
+    table = tables.table(tmp_path, limit=2)
+    sources = [pair.source for pair in PAIRS[:2]]
+    pairs = files.read_json(tmp_path / "table.json")["corpus"]
+    for row, own_seed, beams in (("nadia", 0, 3), ("seq2seq", 0, 2), ("control", seed, 2)):
+        made_by = pairs, {"system": row}, {"decoding.beam_size": beams}
+        Saved(row, own_seed, sources, [["a"], ["b"]], [], *made_by).write(tmp_path / "outputs")
+    table.write_report()
+    text = (tmp_path / "report.md").read_text()
+    assert f"With decoding.beam_size=2: {expected}." in text
+    assert text.count("With decoding.beam_size") == 2
 
 
 @pytest.mark.parametrize(
