@@ -19,7 +19,7 @@ from nadia_jax.text.codec import Codec
 
 Source = tuple[str, Example]  # A source sentence, and its ids with the reference's.
 
-# Of candidates that lose the meaning. A sound sampler has about a quarter, and a broken one 90%.
+# Of candidates that lose the meaning. A sound sampler has 25% to 40%, and a broken one 90%.
 _MOST_ASTRAY = 0.75
 
 
