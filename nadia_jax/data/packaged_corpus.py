@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from nadia_jax.data.pairs import Pair
 from nadia_jax.errors import InputError
+from nadia_jax.metrics.word_overlap import overlap
 
 PREFIX = "corpus:"
 ALL_CORRECTIONS = f"{PREFIX}corrections"
@@ -67,6 +68,13 @@ def _cycle(entry: Entry) -> Iterator[Pair]:
     return itertools.starmap(Pair, itertools.pairwise((*sentences, entry.source)))
 
 
+def _far(entry: Entry) -> Iterator[Pair]:
+    """The source to its furthest rewrite, and the next furthest back to the source."""
+    first, second, *_ = sorted(entry.rewrites, key=lambda text: overlap(text, entry.source))
+    yield Pair(entry.source, first)
+    yield Pair(second, entry.source)
+
+
 def _every_way(entry: Entry) -> Iterator[Pair]:
     return itertools.starmap(Pair, itertools.permutations((entry.source, *entry.rewrites), 2))
 
@@ -77,7 +85,7 @@ def _labelled(entry: Entry) -> Iterator[Pair]:
         yield Pair(entry.source, entry.near_miss, 0)
 
 
-_PAIRINGS = {"": _forward, "cycle": _cycle, "all": _every_way, "labelled": _labelled}
+_PAIRINGS = {"": _forward, "cycle": _cycle, "far": _far, "all": _every_way, "labelled": _labelled}
 
 
 def pairs(name: str, split: str) -> list[Pair]:

@@ -46,7 +46,7 @@ def test_a_near_duplicate_is_found():
     assert near_duplicates([*ENTRIES[:50], twin]) == [(ENTRIES[7], twin)]
 
 
-@pytest.mark.parametrize(("name", "each"), [("", 3), ("cycle", 4), ("all", 12)])
+@pytest.mark.parametrize(("name", "each"), [("", 3), ("far", 2), ("cycle", 4), ("all", 12)])
 def test_any_pairing_trains_on_one_split_and_is_scored_on_the_same_pairs(name, each):
     train, validation, test, _ = corpus.load(config.Data(train=f"corpus:{name}"), seed=3)
     assert len(train) == each * sum(entry.split == "train" for entry in ENTRIES)
@@ -55,6 +55,14 @@ def test_any_pairing_trains_on_one_split_and_is_scored_on_the_same_pairs(name, e
     )
     seen = {text for pair in train for text in (pair.source, pair.target)}
     assert not seen & {pair.source for pair in (*validation, *test)}
+
+
+def test_far_pairs_share_fewer_words_than_the_rest():
+    def bleu(name):
+        sources, targets = zip(*(pair[:2] for pair in readers.read(name).checked()), strict=True)
+        return sacrebleu.corpus_bleu(targets, [sources]).score
+
+    assert bleu("corpus:far:validation") < bleu("corpus:validation") - 1
 
 
 def test_near_misses_are_the_negatives():
