@@ -1,21 +1,24 @@
 """Finds a model's files, by hub name or in a folder, and uploads an export."""
 
+import contextlib
 import functools
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub
 import jax
 import jax.numpy as jnp
 import safetensors
-import safetensors.flax
 from flax import serialization, traverse_util
 
 from nadia_jax.errors import InputError, brief
 from nadia_jax.io import snapshots
 from nadia_jax.io.progress import log
+
+Reader = Callable[[], jax.Array]
 
 # Never the pickled weights.
 _FILES = ["*.json", "*.txt", "*.jinja", "model.safetensors", "model-*.safetensors"]
@@ -99,12 +102,31 @@ def check_weights(name: str, *, or_flax: bool = False) -> None:
 
 def read_tensors(folder: Path) -> dict[str, jax.Array]:
     """With PyTorch's names and layout."""
-    try:
+    return {name: read() for name, read in open_tensors(folder).items()}
+
+
+def open_tensors(folder: Path) -> dict[str, Reader]:
+    """The same, with each left on the disk until it is asked for."""
+
+    def read(file: Any, name: str) -> jax.Array:
+        with _as_damage(folder):
+            return file.get_tensor(name)
+
+    with _as_damage(folder):
         if _has_only_flax(folder):
-            return _read_flax(folder / _FLAX)
-        # Mapped, a file would be in memory twice until the last tensor is copied.
-        files = (safetensors.flax.load_file(f, backend="pread") for f in _weight_files(folder))
-        return {name: tensor for tensors in files for name, tensor in tensors.items()}
+            found = _read_flax(folder / _FLAX)
+            return {name: functools.partial(found.__getitem__, name) for name in found}
+        # A mapped file would count as the process's memory until it was closed.
+        files = [safetensors.safe_open(f, "flax", backend="pread") for f in _weight_files(folder)]
+    return {name: functools.partial(read, f, name) for f in files for name in f.offset_keys()}
+
+
+@contextlib.contextmanager
+def _as_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(
             f"The weights in {folder} are damaged ({brief(error)}). Download them again."

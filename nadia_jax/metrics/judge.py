@@ -85,10 +85,10 @@ class Judge:
             labels = {label.lower(): int(i) for i, label in described["id2label"].items()}
             entailment = labels["entailment"]
             network = Network(lambda rngs: BartClassifier(config, len(labels), rngs))
-            tensors, weights = config.from_checkpoint(hub.read_tensors(folder)), {}
+            tensors, weights = config.from_checkpoint(hub.open_tensors(folder)), {}
             for name in network.shapes:
                 prefix = f"{_HEAD}." if name.startswith(("dense/", "out_proj/")) else ""
-                tensor = tensors.pop(prefix + config.published_name(name)).astype(jnp.float32)
+                tensor = tensors.pop(prefix + config.published_name(name))().astype(jnp.float32)
                 weights[name] = tensor.T if name.endswith("/kernel") else tensor
         except KeyError as error:
             raise InputError(f"{self._name} lacks {error}. Name a BART trained on NLI.") from error

@@ -1,7 +1,7 @@
 """LoRA (Hu et al. 2022): a frozen model, a low-rank change to each linear layer, and new tokens."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,7 @@ from flax import nnx
 from nadia_jax.models.mixed_precision import matmul
 from nadia_jax.models.network import Module, Network, Params
 from nadia_jax.models.transformer import TokenTable
+from nadia_jax.models.unread import Unread, rounded
 
 SCALE = 2.0  # LoRA's alpha over its rank. Stored adapters depend on it.
 DOWN, UP, ADDED = "lora_a", "lora_b", "added"
@@ -60,7 +61,7 @@ class AdaptedNetwork(Network[Module]):
         build: Callable[[nnx.Rngs], Module],
         rank: int,
         added: int,
-        load_base: Callable[[], Params],
+        load_base: Callable[[], Mapping[str, jax.Array]],
     ) -> None:
         """The last `added` tokens of what `build` makes are new. The base lacks their rows."""
         super().__init__(lambda rngs: _adapted(build(rngs), rank, added))
@@ -68,8 +69,8 @@ class AdaptedNetwork(Network[Module]):
         self.shapes = {k: v for k, v in self.shapes.items() if is_adapter(k)}
         self._load_base = load_base
 
-    def load_base(self) -> Params:
-        return self._load_base()
+    def load_base(self, precision: str = "float32") -> Params:
+        return rounded(self._load_base(), precision)
 
     def new_adapter(self, seed: int, added: Params) -> Params:
         """One that changes nothing yet. `added` has the new rows of each token table."""
@@ -91,15 +92,21 @@ def is_adapter(name: str) -> bool:
 
 def merged(weights: Params) -> Params:
     """The weights of a plain model that computes what a base and its adapter do together."""
-    plain = {name: array for name, array in weights.items() if not is_adapter(name)}
-    for name, array in weights.items():
-        if name.endswith(DOWN):
-            kernel = _beside(name, "kernel")
-            plain[kernel] = _with_change(plain[kernel], array, weights[_beside(name, UP)])
-        elif name.endswith(ADDED):
-            table = plain[_beside(name, "embedding")]
-            plain[_beside(name, "embedding")] = jnp.concatenate([table, array.astype(table.dtype)])
-    return plain
+    return dict(merging(weights, weights))
+
+
+def merging(base: Mapping[str, jax.Array], adapter: Params) -> Unread:
+    """The same, a weight at a time."""
+
+    def read(name: str) -> jax.Array:
+        weight, (down, up, added) = base[name], (_beside(name, n) for n in (DOWN, UP, ADDED))
+        if name.endswith("/kernel") and down in adapter:
+            return _with_change(weight, adapter[down], adapter[up])
+        if added in adapter:
+            return jnp.concatenate([weight, adapter[added].astype(weight.dtype)])
+        return weight
+
+    return Unread((name for name in base if not is_adapter(name)), read)
 
 
 @jax.jit

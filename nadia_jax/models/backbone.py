@@ -10,8 +10,8 @@ import jax
 import numpy as np
 from flax import nnx
 
+from nadia_jax.io.hub import Reader
 from nadia_jax.models.encoder_decoder import EncoderDecoder
-from nadia_jax.models.network import Params
 from nadia_jax.models.transformer import Sizes
 from nadia_jax.text.subwords import Subwords
 
@@ -51,7 +51,7 @@ class Backbone(abc.ABC):
         """The inverse of `from_published`."""
 
     @abc.abstractmethod
-    def from_checkpoint(self, tensors: dict[str, jax.Array]) -> dict[str, jax.Array]:
+    def from_checkpoint(self, tensors: dict[str, Reader]) -> dict[str, Reader]:
         """A checkpoint's tensors, each once and under its `published_name`."""
 
     def to_checkpoint(self, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -72,15 +72,15 @@ class Backbone(abc.ABC):
         return cls(**{**fields, **stacks})
 
 
-def token_tables(weights: Params) -> list[str]:
+def token_tables(weights: Mapping[str, jax.Array]) -> list[str]:
     """The names of the weights that have a row for each token."""
     return [n for n in ("tokens/embedding", "head/embedding", "logits_bias") if n in weights]
 
 
-def one_copy(tensors: dict[str, jax.Array], *names: str) -> None:
+def one_copy(tensors: dict[str, Reader], *names: str) -> None:
     """Keeps a tied table under the first of its names. A checkpoint may hold it under any."""
     tables = [tensors.pop(name) for name in names if name in tensors]
-    if any(not np.array_equal(table, tables[0]) for table in tables[1:]):
+    if any(not np.array_equal(table(), tables[0]()) for table in tables[1:]):
         raise ValueError("its embeddings are not tied")
     if tables:
         tensors[names[0]] = tables[0]

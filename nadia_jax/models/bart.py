@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
+from nadia_jax.io.hub import Reader
 from nadia_jax.models import few_rows
 from nadia_jax.models.backbone import Backbone, one_copy
 from nadia_jax.models.encoder_decoder import EncoderDecoder
@@ -90,12 +91,13 @@ class BartConfig(Backbone):
             described[f"{side}_ffn_dim"] = sizes.hidden
         return described
 
-    def from_checkpoint(self, tensors: dict[str, jax.Array]) -> dict[str, jax.Array]:
+    def from_checkpoint(self, tensors: dict[str, Reader]) -> dict[str, Reader]:
         found = {name.removeprefix("model."): tensor for name, tensor in tensors.items()}
         embeddings = (f"{side}.embed_tokens.weight" for side in ("encoder", "decoder"))
         one_copy(found, "shared.weight", *embeddings, "lm_head.weight")
         # A bare BartModel, such as bart-base, has no output bias.
-        return found | {_BIAS: found.get(_BIAS, jnp.zeros(self.vocabulary)).ravel()}
+        bias = found.get(_BIAS, lambda: jnp.zeros(self.vocabulary))
+        return found | {_BIAS: lambda: bias().ravel()}
 
     def to_checkpoint(self, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         inner = {f"model.{name}": tensor for name, tensor in tensors.items() if name != _BIAS}

@@ -48,7 +48,7 @@ class Network(Generic[Module]):
         }
         self.base_shapes: dict[str, jax.ShapeDtypeStruct] = {}
 
-    def load_base(self) -> Params:
+    def load_base(self, precision: str = "float32") -> Params:
         """The weights that it needs besides `shapes`, which are neither trained nor saved."""
         return {}
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import safetensors.numpy
@@ -13,6 +14,7 @@ from nadia_jax.io import files, hub
 from nadia_jax.models import bart, t5  # noqa: F401 (they register themselves)
 from nadia_jax.models.backbone import BACKBONES, Backbone, token_tables
 from nadia_jax.models.network import Network, Params
+from nadia_jax.models.unread import Unread
 
 
 def backbone_class(kind: str) -> type[Backbone]:
@@ -34,8 +36,12 @@ def read_config(folder: Path) -> Backbone:
 
 def read_weights(folder: Path, config: Backbone) -> Params:
     """All of a backbone's weights, in float32. A key that is missing or left over is an error."""
+    return dict(open_weights(folder, config))
+
+
+def open_weights(folder: Path, config: Backbone) -> Unread:
     try:
-        found = config.from_checkpoint(hub.read_tensors(folder))
+        found = config.from_checkpoint(hub.open_tensors(folder))
     except InputError:
         raise
     except ValueError as error:
@@ -48,15 +54,18 @@ def read_weights(folder: Path, config: Backbone) -> Params:
             f"The weights in {folder} do not fit its config.json: {odd[0]} is "
             f"{'missing' if odd[0] in wanted else 'unexpected'} ({len(odd)} such keys)."
         )
-    params = {}
-    for theirs, name in wanted.items():
-        tensor = found.pop(theirs).astype(jnp.float32)
-        params[name] = tensor.T if name.endswith("/kernel") else tensor
-        if params[name].shape != shapes[name].shape:
+
+    def read(name: str) -> jax.Array:
+        theirs = config.published_name(name)
+        tensor = found[theirs]().astype(jnp.float32)
+        weight = tensor.T if name.endswith("/kernel") else tensor
+        if weight.shape != shapes[name].shape:
             raise InputError(f"{theirs} in {folder} has a shape that its config.json rules out.")
         if not np.isfinite(np.asarray(tensor)).all():
             raise InputError(f"{theirs} in {folder} is not finite. Restore it from a copy.")
-    return params
+        return weight
+
+    return Unread(shapes, read)
 
 
 def write(folder: Path, config: Backbone, params: Params, token_ids: Mapping[str, int]) -> None:
@@ -76,7 +85,7 @@ def write(folder: Path, config: Backbone, params: Params, token_ids: Mapping[str
     files.write_bytes(folder / "model.safetensors", stored)
 
 
-def new_rows(params: Params, spellings: Sequence[Sequence[int]]) -> Params:
+def new_rows(params: Mapping[str, jax.Array], spellings: Sequence[Sequence[int]]) -> Params:
     """For each token table, a row for each spelling: the mean of the subwords that spell it."""
     rows = {}
     for name in token_tables(params):

@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
+from nadia_jax.io.hub import Reader
 from nadia_jax.models import few_rows
 from nadia_jax.models.backbone import Backbone, one_copy
 from nadia_jax.models.encoder_decoder import EncoderDecoder
@@ -112,7 +113,7 @@ class T5Config(Backbone):
             "dropout_rate": self.dropout,
         }
 
-    def from_checkpoint(self, tensors: dict[str, jax.Array]) -> dict[str, jax.Array]:
+    def from_checkpoint(self, tensors: dict[str, Reader]) -> dict[str, Reader]:
         found = dict(tensors)
         # The first checkpoints hold this table, which no version of the model reads.
         found.pop("decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight", None)

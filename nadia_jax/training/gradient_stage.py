@@ -103,7 +103,7 @@ class GradientStage(abc.ABC):
 
     def load_base(self) -> Params:
         """It is never updated, so it is rounded once, and no float32 copy is kept."""
-        return self._rounded(self.network.load_base())
+        return self.network.load_base(self.settings.precision)
 
     def batches(self, start: int) -> Iterator[PyTree]:
         def by_device(array: np.ndarray) -> np.ndarray:

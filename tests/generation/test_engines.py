@@ -9,11 +9,11 @@ import pytest
 
 import nadia_jax
 from nadia_jax import InputError, config, inference
+from nadia_jax.generation.ct2 import conversion
 from nadia_jax.generation.paraphraser import Paraphraser
 from nadia_jax.generation.results import Result
 from nadia_jax.io import files
 from nadia_jax.runtime.run_folder import RunFolder
-from nadia_jax.systems.nadia.generator import NadiaGenerator
 from nadia_jax.systems.nadia.system import Nadia
 from nadia_jax.text.style import Style
 from tests.generation.scripted import Scripted, rotations, scripted
@@ -63,7 +63,7 @@ def test_a_model_is_converted_once_under_its_weights(smoke_run, tmp_path, monkey
     monkeypatch.setenv("NADIA_CACHE", str(tmp_path))
     generator_of(smoke_run).converted()
     with monkeypatch.context() as patch:
-        patch.delattr(NadiaGenerator, "_merged_copy")
+        patch.delattr(conversion, "write")
         generator_of(smoke_run).converted()
     (model,) = files.cache_folder("ctranslate2").glob("*/model.bin")
     generator_of(smoke_run, "calibration").converted()

@@ -1,7 +1,7 @@
 """From our weights to a CTranslate2 model in the cache. Its tokens are our ids, as strings."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,9 @@ from nadia_jax.io import files, hub
 from nadia_jax.io.progress import log
 from nadia_jax.models.backbone import Backbone
 from nadia_jax.models.bart import POSITION_OFFSET, BartConfig
-from nadia_jax.models.network import Params
 from nadia_jax.models.t5 import T5Config
 from nadia_jax.runtime import memory
+from nadia_jax.seq2seq import Array
 
 FORMAT = 1  # Raise it with any change to what is written, so that older entries are not read.
 _CHECKSUM = "sha256.json"
@@ -64,18 +64,18 @@ def _checksum(folder: Path) -> dict[str, str]:
 def write(
     folder: Path,
     backbone: Backbone,
-    weights: Params,
+    weights: Mapping[str, Array],
     eos_id: int,
     plan_ids: Sequence[int],
     precision: str,
 ) -> None:
-    """Empties `weights` as it goes, so that the model is never in memory twice.
+    """Looks each of `weights` up once, and keeps only its converted form.
 
     `plan_ids` are the tokens of a plan, to which a search for plans narrows the output layer.
     """
     source = _Weights(weights, precision)
     spec = _t5(backbone, source) if isinstance(backbone, T5Config) else _bart(backbone, source)
-    assert not weights, f"{next(iter(weights))} was not converted."
+    assert not source.left, f"{min(source.left)} was not converted."
     tokens = list(map(str, range(backbone.vocabulary)))
     spec.register_source_vocabulary(tokens)
     spec.register_target_vocabulary(tokens)
@@ -92,12 +92,14 @@ def write(
 class _Weights:
     """Moves our weights into CTranslate2's specs, each once."""
 
-    def __init__(self, weights: Params, precision: str) -> None:
+    def __init__(self, weights: Mapping[str, Array], precision: str) -> None:
         self._weights, self._precision = weights, precision
+        self.left = set(weights)
 
     def take(self, name: str) -> np.ndarray:
         """Kernels become [outputs, inputs]."""
-        array = np.asarray(self._weights.pop(name))
+        self.left.remove(name)
+        array = np.asarray(self._weights[name])
         return np.ascontiguousarray(array.T if name.endswith("/kernel") else array, np.float32)
 
     def matrix(self, spec: Any, weight: np.ndarray, bias: np.ndarray | None = None) -> None:

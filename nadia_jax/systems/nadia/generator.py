@@ -4,7 +4,6 @@ import abc
 import dataclasses
 import hashlib
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from nadia_jax.generation.ct2.translator import Translator
 from nadia_jax.generation.generator import Candidate, Search
 from nadia_jax.generation.sampler import Hypothesis, Sampler
 from nadia_jax.io import files
-from nadia_jax.models import adapters
 from nadia_jax.models.encoder_decoder import EncoderDecoder
 from nadia_jax.models.network import Params
 from nadia_jax.parsing.parser import Parser
@@ -53,7 +51,7 @@ def make_sampler(spec: ModelSpec) -> Sampler:
         grammar(codec),
         codec.subwords.eos,
         limits.max_target_length,
-        _opens_word(codec),
+        opens_word(codec),
         shortest=64 if limits.source_depth else 32,
         separator_id=codec.separator if limits.plan_depth else None,
     )
@@ -131,7 +129,8 @@ class NadiaGenerator(_Generator):
         plan_ids = np.flatnonzero(np.isin(rules.kinds, PLAN_KINDS)).tolist()
 
         def write(folder: Path) -> None:
-            conversion.write(folder, spec.backbone, self._merged_copy(), eos, plan_ids, precision)
+            weights = spec.merging(jax.device_get(self._trained))
+            conversion.write(folder, spec.backbone, weights, eos, plan_ids, precision)
 
         described = dataclasses.asdict(spec.backbone), eos, plan_ids, spec.base and spec.base.sha256
         key = files.fingerprint([conversion.FORMAT, precision, *described, _digest(self._trained)])
@@ -148,16 +147,6 @@ class NadiaGenerator(_Generator):
         sampler, weights = self.load_weights()
         return sampler(weights, sources, search, prefix, phrases)
 
-    def _merged_copy(self) -> Params:
-        """As `ModelSpec.merged`, a layer at a time, so that the base is never in memory twice."""
-        layers: defaultdict[str, Params] = defaultdict(dict)
-        for name, array in (self._spec.network.load_base() | jax.device_get(self._trained)).items():
-            layers[name.rpartition("/")[0]][name] = array
-        merged: Params = {}
-        while layers:
-            merged |= jax.block_until_ready(adapters.merged(layers.popitem()[1]))
-        return merged
-
 
 class ConvertedGenerator(_Generator):
     """In CTranslate2."""
@@ -167,7 +156,7 @@ class ConvertedGenerator(_Generator):
     ) -> None:
         super().__init__(codec, parser)
         pieces, longest = codec.subwords.pieces(), codec.limits.max_target_length
-        self._searcher = Searcher(Translator(folder), rules, pieces, _opens_word(codec), longest)
+        self._searcher = Searcher(Translator(folder), rules, pieces, opens_word(codec), longest)
 
     def lacks(self, search: Search) -> str | None:
         return self._searcher.lacks(search)
@@ -185,11 +174,11 @@ class ConvertedGenerator(_Generator):
         return self._searcher(requests, search, prefix)
 
 
-def _opens_word(codec: SequenceFormat) -> np.ndarray:
-    opens_word = np.zeros(codec.size, bool)
+def opens_word(codec: SequenceFormat) -> np.ndarray:
+    opening = np.zeros(codec.size, bool)
     for index, piece in enumerate(codec.subwords.pieces()[: codec.separator]):
-        opens_word[index] = piece.startswith(" ") and piece[1:2].isalnum()
-    return opens_word
+        opening[index] = piece.startswith(" ") and piece[1:2].isalnum()
+    return opening
 
 
 def _digest(weights: Params) -> str:

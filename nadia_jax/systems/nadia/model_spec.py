@@ -2,13 +2,11 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 import jax
-import jax.numpy as jnp
-import optax
 
 from nadia_jax import config
 from nadia_jax.data.pairs import Pair
@@ -20,6 +18,7 @@ from nadia_jax.models.bart import BartConfig
 from nadia_jax.models.base_model import BaseModel
 from nadia_jax.models.network import Network, Params
 from nadia_jax.models.transformer import Sizes
+from nadia_jax.models.unread import Unread, rounded
 from nadia_jax.parsing import trees
 from nadia_jax.runtime import parallel
 from nadia_jax.systems.nadia import plans
@@ -83,20 +82,21 @@ class ModelSpec:
         if not self.settings.name:
             return self.network.init(jax.random.key(seed))
         folder = self.base.folder() if self.base else hub.model_folder(self.settings.name)
-        weights, spellings = pretrained.read_weights(folder, self.original), self.codec.spellings()
+        weights, spellings = pretrained.open_weights(folder, self.original), self.codec.spellings()
         if isinstance(self.network, adapters.AdaptedNetwork):
             return self.network.new_adapter(seed, pretrained.new_rows(weights, spellings))
-        return pretrained.add_tokens(weights, spellings)
+        return pretrained.add_tokens(dict(weights), spellings)
 
     def merged(self, weights: Params, precision: str = "float32") -> Params:
         """The weights of `plain_network`, from those of `network` with or without their base."""
-        if not self.base:
-            if jax.default_backend() == "cpu":  # It searches no faster in bfloat16.
-                return weights
-            return optax.tree.cast(weights, jnp.dtype(precision))
-        if not self.network.base_shapes.keys() <= weights.keys():
-            weights = weights | parallel.replicate(self._load_base())
-        return optax.tree.cast(adapters.merged(weights), jnp.dtype(precision))
+        if not self.base and jax.default_backend() == "cpu":  # It searches no faster in bfloat16.
+            return weights
+        return parallel.replicate(rounded(self.merging(weights), precision))
+
+    def merging(self, weights: Params) -> Mapping[str, jax.Array]:
+        """The same, a weight at a time."""
+        has_base = self.network.base_shapes.keys() <= weights.keys()
+        return adapters.merging(weights if has_base else self._load_base(), weights)
 
     def save(self, folder: Path, *, tokenizer: bool = True) -> None:
         """Without its `tokenizer`, it is loaded with that of its base."""
@@ -133,12 +133,13 @@ class ModelSpec:
             subwords = original.SUBWORDS.from_dict(files.read_json(folder / _TOKENIZER))
         return cls(original, subwords, tree_tokens, settings, base)
 
-    def _load_base(self) -> Params:
+    def _load_base(self) -> Unread:
         assert self.base
-        weights = pretrained.read_weights(self.base.verified_folder(), self.original)
+        weights = pretrained.open_weights(self.base.verified_folder(), self.original)
         # The adapter has the new tokens' embeddings, but BART's output bias is never trained.
         constant = {name: weights[name] for name in weights if name == "logits_bias"}
-        return weights | pretrained.add_tokens(constant, self.codec.spellings())
+        constant = pretrained.add_tokens(constant, self.codec.spellings())
+        return Unread(weights, lambda name: constant[name] if name in constant else weights[name])
 
 
 def pretrained_base(settings: config.Model) -> tuple[Backbone, Subwords]:

@@ -28,7 +28,7 @@ def test_scoring_and_stepping_give_the_log_probabilities_of_flax(name, tmp_path)
     backbone, rng = BACKBONES[name], np.random.default_rng(0)
     network = Network(backbone.build)
     weights = random_weights(network)
-    conversion.write(tmp_path, backbone, dict(weights), EOS, [3], "float32")
+    conversion.write(tmp_path, backbone, weights, EOS, [3], "float32")
     translator, source = Translator(tmp_path), random_ids(rng, 20)
     # With no way to end early, it steps through the cache all the way.
     ((stepped,),) = translator.search(
