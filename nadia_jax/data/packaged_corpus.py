@@ -14,7 +14,7 @@ from nadia_jax.metrics.word_overlap import overlap
 
 PREFIX = "corpus:"
 ALL_CORRECTIONS = f"{PREFIX}corrections"
-CORRECTIONS = (f"{ALL_CORRECTIONS}:1", f"{ALL_CORRECTIONS}:2")
+CORRECTIONS = tuple(f"{ALL_CORRECTIONS}:{number}" for number in (1, 2, 3))
 FOLDER = Path(__file__).with_name("rewrites")
 SPLITS = ("train", "validation", "test")
 _HELD_OUT_PERCENT = 4  # Of the sources, for each of validation and test.
