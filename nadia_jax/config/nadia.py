@@ -38,6 +38,9 @@ class Model:
     # Levels below ROOT in the source's tree. With 0, the model reads no tree.
     source_depth: int = between(0, 100, 100)
     codes: int = between(0, 9, 0)  # Bins of edit distance, one of which opens each source.
+    # Trains the model to write as a search with this `decoding.copy_penalty` would.
+    copy_penalty: float = between(0, 10, 0.0)
+    plain_steps: int = at_least(0, 0)  # Likelihood takes this many steps before that applies.
     max_source_length: int = at_least(8, 192)  # The most tokens in a source with its tree.
     max_target_length: int = at_least(8, 96)  # The most tokens in a plan with its sentence.
 

@@ -27,6 +27,15 @@ class CopyPenalty(NamedTuple):
 
         return lambda tokens, at: jax.vmap(spread)(self.source, self._penalties(tokens, at))
 
+    def incurred(self, tokens: jax.Array) -> jax.Array:
+        """What each token of whole outputs [B, N, T] would have lost to `bias`."""
+
+        def at(position: jax.Array) -> jax.Array:
+            same = tokens[..., position, None] == self.source[:, None]
+            return jnp.max(self._penalties(tokens, position) * same, axis=-1)
+
+        return jax.vmap(at, out_axes=-1)(jnp.arange(tokens.shape[-1]))
+
     def _penalties(self, tokens: jax.Array, position: jax.Array) -> jax.Array:
         """For writing each of the source's tokens next, [B, N, S]."""
         back = jnp.arange(1, _RUN_TOKENS + 1)

@@ -33,3 +33,4 @@ def test_an_output_pays_for_each_of_the_sources_two_to_four_word_runs_that_it_ha
     rows = np.arange(len(texts))
     steps = [np.asarray(bias(tokens, t))[0, rows, outputs[0, :, t]] for t in range(10)]
     assert (-sum(steps)).tolist() == expected
+    np.testing.assert_array_equal(jax.jit(copying.incurred)(tokens)[0], -np.stack(steps, axis=-1))

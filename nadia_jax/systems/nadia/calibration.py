@@ -13,6 +13,7 @@ from nadia_jax.metrics.candidate_score import Measures, Objective, Scorer
 from nadia_jax.models.network import Network, Params
 from nadia_jax.runtime import hosts
 from nadia_jax.seq2seq import Batch, Model
+from nadia_jax.systems.nadia.rewording import Rewording
 from nadia_jax.text.words import words
 from nadia_jax.training.gradient_stage import GradientStage, sequence_batches
 from nadia_jax.training.likelihood import teacher_force
@@ -36,8 +37,9 @@ class CalibrationStage(GradientStage):
         settings: config.Calibration,
         seed: int,
         name: str = "calibration",
+        rewording: Rewording | None = None,
     ) -> None:
-        self.name = name
+        self.name, self._rewording = name, rewording
         batches = sequence_batches(examples, settings, seed)
         super().__init__(network, initial_weights, batches, settings)
         self.loss_weights = {"cross_entropy": 1.0, "calibration": settings.weight}
@@ -46,7 +48,8 @@ class CalibrationStage(GradientStage):
     def terms(self, model: Model, batch: Batch, key: jax.Array) -> dict[str, losses.Mean]:
         settings, mask = self.settings, batch.targets.mask
         log_probs = teacher_force(model, batch, key)
-        reference = jax.tree.map(lambda array: array[:, :1], log_probs)
+        weighed = self._rewording.weighed(log_probs, batch) if self._rewording else log_probs
+        reference = jax.tree.map(lambda array: array[:, :1], weighed)
         scores = losses.sequence_scores(log_probs.target, mask, settings.length_penalty)
         ranked = scores[:, 1:], batch.ranks[:, 1:], mask[:, 1:, 0]
         return {

@@ -28,9 +28,15 @@ from nadia_jax.seq2seq import Ids
 from nadia_jax.systems.nadia import card, codes, export, rated
 from nadia_jax.systems.nadia.calibration import CalibrationStage, Judge
 from nadia_jax.systems.nadia.candidates import with_candidates
-from nadia_jax.systems.nadia.generator import NadiaGenerator, encode_sources, make_sampler
+from nadia_jax.systems.nadia.generator import (
+    NadiaGenerator,
+    encode_sources,
+    make_sampler,
+    opens_word,
+)
 from nadia_jax.systems.nadia.model_spec import OWN_BASE, ModelSpec, pretrained_base
 from nadia_jax.systems.nadia.origin import Origin, recorded_style
+from nadia_jax.systems.nadia.rewording import Rewording, RewordingLikelihood
 from nadia_jax.systems.system import FIRST, report_too_long
 from nadia_jax.text.protected import Sentence
 from nadia_jax.text.style import Style
@@ -83,7 +89,10 @@ class Uncalibrated:
             hosts.first(lambda: self._save_spec(corpus, folder))
         held_out = corpus.validation[: config.likelihood.validation_size]
         edges = codes.edges(corpus.train, config.model.codes)
-        stage = Likelihood(
+        kind: Callable[..., Likelihood] = Likelihood
+        if rewording := self._rewording:
+            kind = functools.partial(RewordingLikelihood, rewording, config.model.plain_steps)
+        stage = kind(
             self._spec.network,
             self._initial_weights,
             [example for _, example in self._encode(corpus.train, "training", edges)],
@@ -146,6 +155,11 @@ class Uncalibrated:
     @functools.cached_property
     def _spec(self) -> ModelSpec:
         return ModelSpec.load(self._run.path / "model", self._config.model)
+
+    @property
+    def _rewording(self) -> Rewording | None:
+        penalty = self._config.model.copy_penalty
+        return Rewording(penalty, opens_word(self._spec.codec)) if penalty else None
 
     def _check_score(self) -> None:
         for name in Objective.of(self._config.score).names:
@@ -231,7 +245,14 @@ class Nadia(Uncalibrated):
             )
         validate = self._validator(corpus, sampler)
         return CalibrationStage(
-            network, load_weights, examples, validate, config.calibration, seed, name
+            network,
+            load_weights,
+            examples,
+            validate,
+            config.calibration,
+            seed,
+            name,
+            self._rewording,
         )
 
     def dry_run_stage(self, name: str, corpus: Corpus) -> Stage:
