@@ -106,7 +106,8 @@ class Searcher:
             found = self._at_once(requests, search, prefix, runs, rules)
 
         # A search does not score forced tokens, and shares out the probability of barred ones.
-        rescore = bool(prefix or runs or options.no_repeat_ngram or options.method == "sample")
+        # Barred runs alone are not worth a pass over every output, which ranks them no better.
+        rescore = bool(prefix or options.no_repeat_ngram or options.method == "sample")
         results = []
         for request, outputs in zip(requests, found, strict=True):
             outputs = [output for output in outputs if self._is_whole(output.ids, request)]
@@ -221,13 +222,15 @@ class Searcher:
         )
 
     def _barred_runs(self, request: Request, starts: Sequence[Output], penalty: float) -> list[Ids]:
-        """The model copies the sentence out under its likeliest plan, to show where it wavers."""
-        if self._depth and not (starts and self._separator in starts[0].ids):
-            (starts,) = self._greedy_plans([request.source])
+        """The model copies the sentence out, to show where it wavers."""
         start = starts[0].ids if starts else self._opening
+        if self._depth and self._separator not in start:
+            start = (*start, self._separator)  # An empty plan serves, and saves a search for one.
         sentence = request.sentence[: self._max_length - len(start) - 1]
         (log_probs,) = self._translator.log_probs(request.source, [(*start, *sentence, self._eos)])
         words = counted_words(sentence, self._opens_word, steerable(request.phrases))
+        # A penalty would leave these standing, since nothing can replace them, but a bar would not.
+        words[1:] &= np.array([not self._is_name_or_number(index) for index in sentence[1:]], bool)
         return steering.barred_runs(sentence, words, log_probs[len(start) : -1], penalty)
 
     def _with_phrases(
@@ -274,6 +277,10 @@ class Searcher:
         """By their text, since a phrase has other tokens after a bracket or a currency sign."""
         written = self._text(ids[self._start(ids) : -1])
         return [phrase for phrase in phrases if self._text(phrase) not in written]
+
+    def _is_name_or_number(self, index: int) -> bool:
+        first = self._text((index,))[:1]
+        return first.isupper() or first.isdigit()
 
     def _text(self, ids: Ids) -> str:
         return "".join(self._pieces[index] for index in ids if index < len(self._pieces)).strip()
