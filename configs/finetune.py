@@ -11,8 +11,8 @@ from ml_collections import ConfigDict
 from nadia_jax import config
 from nadia_jax.config import presets
 
-# Few laptops have bfloat16 instructions, and one bucket compiles once.
-_LAPTOP = {"precision": "float32", "buckets": 1, "log_every": 4, "keep_checkpoints": 1}
+# bfloat16 halves the base model's memory, and one bucket compiles once.
+_LAPTOP = {"precision": "bfloat16", "buckets": 1, "log_every": 4, "keep_checkpoints": 1}
 
 
 def get_config(variant: str = "nadia") -> ConfigDict:
@@ -21,7 +21,7 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     c.update(presets.get(config.variant(variant, *config.NADIA)).defaults, system=variant)
     c.data = config.base().data
     c.data.update(held_out=0.08)
-    c.model.update(start_from="ready", lora_rank=16)
+    c.model.update(start_from="ready", plain_steps=0)
 
     c.likelihood.update(_LAPTOP, batch_size=8, epochs=2, learning_rate=3e-4, warmup=0.1)
     c.likelihood.update(checkpoint_every=16, validate_every=16, validation_size=48)

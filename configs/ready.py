@@ -1,11 +1,12 @@
-"""The ready model: an adapter on Flan-T5 base, trained on the packaged corpus.
+"""The ready model: an adapter on Flan-T5 large, trained on the packaged corpus.
 
     python launch/train.py --config=configs/ready.py --workdir=runs/ready
-    python launch/export.py --model=runs/ready --output=exported --compact --step=110
+    python launch/export.py --model=runs/ready --output=exported --compact
 
-On 2 shared cores, likelihood takes 55 minutes and reaches a validation cross-entropy of 1.15, and
-calibration takes 12 more to reach step 110. Validation would keep step 0, since it scores outputs
-that have no copy penalty. docs/results.md has the export's scores.
+On 2 cores with bfloat16 instructions, likelihood takes about an hour and 15 GB, and reaches a
+validation cross-entropy of 0.97. Calibration takes 12 minutes, and validation keeps its step 0.
+Later steps keep more of the meaning, but copy more and run on past the end of long sentences.
+docs/results.md has the export's scores.
 """
 
 from ml_collections import ConfigDict
@@ -15,25 +16,26 @@ from nadia_jax import config
 
 def get_config(variant: str = "nadia") -> ConfigDict:
     c = config.for_system(config.variant(variant, "nadia"))
-    c.data.update(train="corpus:cycle", train_limit=12_000)
+    c.data.update(train="corpus:far")
     # A plan is the top phrase and its children. With no tree in the source, nothing is parsed
     # before a search.
-    c.model.update(name="google/flan-t5-base", lora_rank=16, plan_depth=2, source_depth=0)
+    c.model.update(name="google/flan-t5-large", lora_rank=8, plan_depth=2, source_depth=0)
     c.model.update(dropout=0.0, max_source_length=128, max_target_length=144)
-    c.likelihood.update(learning_rate=1e-3, warmup=0.03, buckets=3)
-    c.likelihood.update(checkpoint_every=50, validate_every=250, validation_size=192)
-    c.candidates.update(rated="corpus:corrections:1")
+    c.model.update(copy_penalty=0.8, plain_steps=200)
+    c.likelihood.update(learning_rate=1e-3, warmup=0.03, buckets=3, precision="bfloat16")
+    c.likelihood.update(checkpoint_every=50, validate_every=200, validation_size=192)
+    c.candidates.update(rated="corpus:corrections:3")
     c.score.update(bertscore=0.0, rouge1=0.25, rouge2=1.0, meaning=0.5, min_similarity=0.7)
-    c.calibration.update(learning_rate=3e-4, weight=2.0, label_smoothing=0.0)
-    c.calibration.update(buckets=2, checkpoint_every=25, validate_every=110, validation_size=48)
-    c.calibration.update(similarity_margin=-1.0, keep_checkpoints=6)
+    c.calibration.update(learning_rate=2e-4, weight=2.0, label_smoothing=0.0)
+    c.calibration.update(buckets=1, checkpoint_every=50, validate_every=1000, validation_size=16)
+    c.calibration.update(similarity_margin=-1.0, keep_checkpoints=3, precision="bfloat16")
 
-    # These were chosen by reading outputs for validation sources. Calibration makes the model
-    # careful, the copy penalty makes it reword, and the checks choose among what it then writes.
-    c.checks.update(min_meaning=0.4, max_garbled=0.05)
-    c.selection.update(searched=4, sampled=0, planned=2, checked=2, retries=1)
-    c.selection.update(usual_copy_penalty=0.45, copy_penalty=1.3, retry_penalty=-0.45)
-    c.selection.update(likelihood=0.5, length=0.3, overlap=2.0, meaning=0.9)
+    # These were chosen by reading outputs for validation sources. The copy penalty makes the model
+    # reword, and the checks choose among what it then writes. A retry does without the penalty.
+    c.checks.update(min_meaning=0.3, max_garbled=0.1)
+    c.selection.update(searched=3, sampled=0, planned=1, checked=2, retries=1)
+    c.selection.update(usual_copy_penalty=0.8, copy_penalty=3.0, retry_penalty=-0.8)
+    c.selection.update(likelihood=0.6, length=0.1, overlap=2.0, meaning=0.8)
     c.selection.update(repetition=0.3, same_plan=0.05)
     c.evaluation.update(metrics="bleu_source,rouge2_source,syntax_distance,sts,meaning,copy_rate")
     return c
