@@ -71,7 +71,8 @@ class Adapted(Subject):
     """A new adapter on a pretrained model, with the ready model's settings and pairs."""
 
     def __init__(self, name: str, data: str, precision: str, scratch: Path) -> None:
-        changes = {"model": {"name": name}, "likelihood": {"precision": precision}}
+        model = {"name": name, "lora_rank": 16, "copy_penalty": 0.0}  # The peer has no penalty.
+        changes = {"model": model, "likelihood": {"precision": precision}}
         self.config = config.updated(config.validate(config.named("ready")), changes, "config")
         self._pairs = _parsed_pairs(self.config, data, _MOST_PAIRS // 4)
         self.spec = ModelSpec.create(self.config.model, self._pairs)

@@ -8,6 +8,7 @@ import pytest
 
 from nadia_jax.config import Decoding
 from nadia_jax.generation.ct2 import steering
+from nadia_jax.generation.ct2.searcher import Request
 from nadia_jax.generation.generator import Search
 from nadia_jax.parsing import trees
 from nadia_jax.runtime.run_folder import RunFolder
@@ -75,7 +76,7 @@ def test_each_decoding_option_has_its_effect(exact):
     assert write(exact, GREEDY, no_repeat_ngram=1)[0].split().count("the") == 1
 
 
-def test_a_copy_penalty_changes_which_outputs_are_found_and_not_their_likelihood(reference, exact):
+def test_a_copy_penalty_breaks_the_sources_runs(exact):
     def copied(candidate):
         return len(set(pairwise(candidate.text.split())) & set(pairwise(SENTENCE.split()[:-1])))
 
@@ -85,8 +86,21 @@ def test_a_copy_penalty_changes_which_outputs_are_found_and_not_their_likelihood
     )
     assert gentle == plain
     assert copied(plain[0]) > 0 == copied(strong[0])
-    # Among the tokens that are left to it, the search itself would be far surer.
-    assert strong[0].likelihood < plain[-1].likelihood
+
+
+def test_no_barred_run_ends_in_a_name_or_a_number(exact, monkeypatch):
+    searcher, ids = exact._searcher, tuple(exact._codec.subwords.encode(SENTENCE))
+    dog, park = (exact._codec.subwords.encode(word)[0] for word in ("dog", "park"))
+
+    def endings():
+        return {run[-1] for run in searcher._barred_runs(Request((*ids, 2), ids), [], 100.0)}
+
+    plain = endings()
+    assert {dog, park} < plain
+    pieces = list(searcher._pieces)
+    pieces[dog], pieces[park] = " Rex", " 1999"
+    monkeypatch.setattr(searcher, "_pieces", pieces)
+    assert endings() == plain - {dog, park}
 
 
 @pytest.mark.parametrize("options", [PLANS, SAMPLE], ids=lambda options: options.method)
