@@ -22,13 +22,22 @@ SENTENCES = (
 
 def main(_: list[str]) -> None:
     settings = config.validate(CONFIG.value)
+    import jax
+
     from nadia_jax import experiment, inference
     from nadia_jax.evaluation import evaluator
     from nadia_jax.metrics.registry import make_metrics
     from nadia_jax.parsing.choice import make_parser
+    from nadia_jax.runtime import memory
     from nadia_jax.runtime.run_folder import RunFolder
 
+    def forget() -> None:
+        """Each part of the demo has its own weights and programs, which take gigabytes."""
+        jax.clear_caches()
+        memory.release()
+
     def show(model: str) -> None:
+        forget()
         results = inference.load(model).paraphrase(SENTENCES)
         print(*(result.to_text() for result in results), sep="\n", end="\n\n", flush=True)
 
@@ -36,9 +45,11 @@ def main(_: list[str]) -> None:
     if origin := settings.model.start_from:
         print(f"Paraphrases by the model {origin!r}, before any training:\n")
         show(origin)
+    forget()
     experiment.train(settings, workdir)
     outputs, n = {}, settings.outputs
     for stage in inference.stages(workdir):
+        forget()
         rows = inference.write_held_out(workdir, stage, "test", None, n)
         sources, outputs[stage], references = inference.by_source(rows, n)
     metrics = make_metrics(settings.evaluation, make_parser(RunFolder(workdir).config().syntax))
