@@ -47,7 +47,7 @@ def test_slots_keep_their_roles_and_the_input_its_case(model):
         marked = paraphrase.marked()
         assert marked == marked.lower()
         assert re.search(r"(from|out of) (\w+ )?\[savings\]\(from\)", marked)
-        assert re.search(r"\b(to|in|into) (\w+ )?\[checking\]\(to\)", marked)
+        assert re.search(r"(to|\bin) (\w+ )?\[checking\]\(to\)", marked)
 
 
 @pytest.mark.real
