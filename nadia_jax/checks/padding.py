@@ -15,11 +15,14 @@ _FUNCTION_WORD = re.compile(
 )
 _ARTICLES = {"a", "an", "the"}
 _OBJECTS = {"it", "me", "you", "us", "them"}
+_ONE_CLAUSE = 15  # Words. In a longer sentence, a pair such as "more than" may well recur.
 
 
 def is_padded(source: str, output: str) -> bool:
     had, has = words(source), words(output)
-    if any(_recurs(parts(had), parts(has)) for parts in (_content, _pairs)):
+    if _recurs(_content(had), _content(has)):
+        return True
+    if len(had) <= _ONE_CLAUSE and _recurs(_pairs(had), _pairs(has)):
         return True
     return len(has) > len(had) and _trails_off(had, has)
 

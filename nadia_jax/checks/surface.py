@@ -99,7 +99,8 @@ def _stutters(text: str) -> bool:
 
 
 def _is_unbalanced(text: str) -> bool:
-    return text.count('"') % 2 == 1 or any(text.count(a) != text.count(b) for a, b in _BRACKETS)
+    marks = sum(map(text.count, '"“”„'))
+    return marks % 2 == 1 or any(text.count(a) != text.count(b) for a, b in _BRACKETS)
 
 
 _SIGNS: tuple[Callable[[str], object], ...] = (

@@ -68,6 +68,15 @@ def test_a_model_reads_capitals_as_an_ordinary_sentence():
         ("What is on my list?", "What's on the list, what's it hold?", surface.REPEATED),
         ("Teach me a word in Swahili.", "Teach me a Swahili word for me.", surface.REPEATED),
         ("Send me the report.", "Send the report to me.", None),
+        (
+            "The guards turned back more than forty people, and many of them had been walking for "
+            "over a week.",
+            "More than forty people were turned back by the guards, and many had walked for more "
+            "than a week.",
+            None,
+        ),
+        ("“The plan is clear.", '"It is a clear plan.', None),
+        ("The plan is clear.", "“It is a clear plan.", surface.GARBLED),
         ("I lack an answer.", "I need a answer.", surface.GARBLED),
         ("Get one euro or plan B.", "Get a euro or plan a and B.", None),
         ("Dogs chase dogs.", "Dogs run after dogs.", None),
