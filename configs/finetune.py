@@ -28,6 +28,8 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     # Likelihood alone drifts toward copying, so a little calibration follows it.
     c.candidates.update(sources=48, per_source=4, temperature=1.0, shard_size=16, rated="")
     c.calibration.update(_LAPTOP, batch_size=2, epochs=1, rounds=1, learning_rate=1e-4)
+    # Samples differ in length far more than corrections do, so these scores are divided by it.
+    c.calibration.update(length_penalty=1.0, margin=0.03, weight=2.0, similarity_margin=-1.0)
     c.calibration.update(start_step=0, checkpoint_every=12, validate_every=24, validation_size=24)
 
     c.evaluation.update(metrics="bleu_source,rouge2_source,sts,copy_rate,length")

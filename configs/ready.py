@@ -26,9 +26,13 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     c.likelihood.update(checkpoint_every=50, validate_every=200, validation_size=192)
     c.candidates.update(rated="corpus:corrections:3")
     c.score.update(bertscore=0.0, rouge1=0.25, rouge2=1.0, meaning=0.5, min_similarity=0.7)
-    c.calibration.update(learning_rate=2e-4, weight=2.0, label_smoothing=0.0)
-    c.calibration.update(buckets=1, checkpoint_every=50, validate_every=1000, validation_size=16)
-    c.calibration.update(similarity_margin=-1.0, keep_checkpoints=3, precision="bfloat16")
+    # A wrong output and its correction share most of their tokens. Those cancel in the margin
+    # only if scores are not divided by length, so the margin is in nats.
+    c.calibration.update(length_penalty=0.0, margin=1.0, weight=0.08)
+    c.calibration.update(learning_rate=2e-4, label_smoothing=0.0, buckets=1)
+    c.calibration.update(checkpoint_every=48, keep_checkpoints=3, validate_every=1000)
+    # No checkpoint beats the references by this margin, so the most similar one is kept.
+    c.calibration.update(validation_size=16, similarity_margin=1.0)
 
     # These were chosen by reading outputs for validation sources. The copy penalty makes the model
     # reword, and the checks choose among what it then writes. A retry does without the penalty.

@@ -80,7 +80,9 @@ def token_tables(weights: Mapping[str, jax.Array]) -> list[str]:
 def one_copy(tensors: dict[str, Reader], *names: str) -> None:
     """Keeps a tied table under the first of its names. A checkpoint may hold it under any."""
     tables = [tensors.pop(name) for name in names if name in tensors]
-    if any(not np.array_equal(table(), tables[0]()) for table in tables[1:]):
-        raise ValueError("its embeddings are not tied")
+    if len(tables) > 1:
+        first = tables[0]()
+        if any(not np.array_equal(table(), first) for table in tables[1:]):
+            raise ValueError("its embeddings are not tied")
     if tables:
         tensors[names[0]] = tables[0]

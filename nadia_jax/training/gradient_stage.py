@@ -16,6 +16,7 @@ from nadia_jax.data.batches import Batches, Example
 from nadia_jax.errors import InputError
 from nadia_jax.losses import Mean
 from nadia_jax.models.network import Network, Params, part_of
+from nadia_jax.models.unread import rounded
 from nadia_jax.runtime import hosts, parallel
 from nadia_jax.seq2seq import PyTree
 from nadia_jax.training import batch_sizes, optimizers
@@ -151,8 +152,8 @@ class GradientStage(abc.ABC):
         weights = state.weights | optax.apply_updates(trained, updates)
         return TrainState(weights, optimizer, state.base), metrics
 
-    def _rounded(self, weights: Params) -> Any:
-        return optax.tree.cast(weights, jnp.dtype(self.settings.precision))
+    def _rounded(self, weights: Params) -> Params:
+        return rounded(weights, self.settings.precision)
 
     def _model(self, weights: Params) -> Any:
         """The network as a training step runs it."""

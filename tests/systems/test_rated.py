@@ -22,7 +22,7 @@ def test_sound_outputs_rank_by_score_above_all_the_others():
     ]
     encoded.append((Pair("e f", "f e", 0), Example((8,), ((7,),))))
     found = rated.ranked(encoded, make_scorer(settings, ShallowParser()), settings.score)
-    assert found == [Example((9,), ((2,), (0,), (1,), (2,), (3,)), (0, 1, 2, 0, 2))]
+    assert found == [Example((9,), ((2,), (0,), (1,), (3,)), (0, 1, 2, 2))]
 
 
 def test_a_file_needs_both_labels(tmp_path):

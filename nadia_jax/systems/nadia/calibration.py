@@ -23,7 +23,10 @@ _UNFIT = -100.0  # Far below any mean of Eq. 1.
 
 
 class CalibrationStage(GradientStage):
-    """Each example's first target is its reference, and the others are its candidates."""
+    """Each example's first target is its reference, and the others are its candidates.
+
+    With `ranks_reference`, the reference is a candidate too.
+    """
 
     milestones = frozenset([0])
     settings: config.Calibration
@@ -38,8 +41,10 @@ class CalibrationStage(GradientStage):
         seed: int,
         name: str = "calibration",
         rewording: Rewording | None = None,
+        ranks_reference: bool = False,
     ) -> None:
         self.name, self._rewording = name, rewording
+        self._candidates = slice(0 if ranks_reference else 1, None)
         batches = sequence_batches(examples, settings, seed)
         super().__init__(network, initial_weights, batches, settings)
         self.loss_weights = {"cross_entropy": 1.0, "calibration": settings.weight}
@@ -48,12 +53,13 @@ class CalibrationStage(GradientStage):
     def terms(self, model: Model, batch: Batch, key: jax.Array) -> dict[str, losses.Mean]:
         settings, mask = self.settings, batch.targets.mask
         log_probs = teacher_force(model, batch, key)
-        weighed = self._rewording.weighed(log_probs, batch) if self._rewording else log_probs
-        reference = jax.tree.map(lambda array: array[:, :1], weighed)
+        reference, targets = jax.tree.map(lambda array: array[:, :1], (log_probs, batch.targets))
+        if self._rewording:
+            reference = self._rewording.weighed(reference, batch._replace(targets=targets))
         scores = losses.sequence_scores(log_probs.target, mask, settings.length_penalty)
-        ranked = scores[:, 1:], batch.ranks[:, 1:], mask[:, 1:, 0]
+        ranked = [array[:, self._candidates] for array in (scores, batch.ranks, mask[..., 0])]
         return {
-            "cross_entropy": losses.cross_entropy(reference, mask[:, :1], settings.label_smoothing),
+            "cross_entropy": losses.cross_entropy(reference, targets.mask, settings.label_smoothing),
             "calibration": losses.calibration(*ranked, settings.margin),
             "rank_agreement": losses.rank_agreement(*ranked),
         }

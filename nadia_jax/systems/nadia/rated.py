@@ -43,7 +43,8 @@ def ranked(
     for found in by_source.values():
         outputs, measures = zip(*found, strict=True)
         if any(measures):
-            ranks, targets = objective.ranks(measures), [output.targets[0] for output in outputs]
-            reference = targets[ranks.index(0)]
-            examples.append(Example(outputs[0].source, (reference, *targets), (0, *ranks)))
+            found_ranks = objective.ranks(measures)
+            best_first = sorted(zip(found_ranks, (o.targets[0] for o in outputs), strict=True))
+            ranks, targets = zip(*best_first, strict=True)
+            examples.append(Example(outputs[0].source, targets, ranks))
     return examples

@@ -1,9 +1,9 @@
-"""Trains the copy penalty into the weights, so that a plain search rewords.
+"""Trains the copy penalty into the weights, so that a plain search copies less.
 
 A beam search copies far more than the training pairs do, since the source's next word is often the
 likeliest single choice. Weighing each token's loss by w moves the optimum from p to w p, normalised
-at each step. With w = exp(-penalty), the model learns what a search under that penalty would do,
-and no engine has to apply it.
+at each step. With w = exp(-penalty), that optimum is what a search under the penalty would do.
+A short run gets only part of the way there, so its searches still need a penalty of their own.
 """
 
 from collections.abc import Iterator

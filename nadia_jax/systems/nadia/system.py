@@ -227,7 +227,7 @@ class Nadia(Uncalibrated):
                 return self._run.weights(before, step, network.shapes)
             return self._run.agreed_weights(before, network.shapes)
 
-        if config.candidates.rated and not number:
+        if is_rated := bool(config.candidates.rated) and not number:
             examples = self._rated()
         else:
             examples = with_candidates(
@@ -253,6 +253,7 @@ class Nadia(Uncalibrated):
             seed,
             name,
             self._rewording,
+            ranks_reference=is_rated,
         )
 
     def dry_run_stage(self, name: str, corpus: Corpus) -> Stage:
