@@ -26,7 +26,8 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     c.likelihood.update(_LAPTOP, batch_size=8, epochs=2, learning_rate=3e-4, warmup=0.1)
     c.likelihood.update(checkpoint_every=16, validate_every=16, validation_size=48)
     # Likelihood alone drifts toward copying, so a little calibration follows it.
-    c.candidates.update(sources=48, per_source=4, temperature=1.0, shard_size=16, rated="")
+    c.candidates.update(sources=48, per_source=4, temperature=1.0, shard_size=16)
+    c.candidates.update(rated="", rated_again="")
     c.calibration.update(_LAPTOP, batch_size=2, epochs=1, rounds=1, learning_rate=1e-4)
     # Samples differ in length far more than corrections do, so these scores are divided by it.
     c.calibration.update(length_penalty=1.0, margin=0.03, weight=2.0, similarity_margin=-1.0)

@@ -11,7 +11,7 @@ from nadia_jax.text.words import words
 # These, and all shorter words, recur in any sentence.
 _FUNCTION_WORD = re.compile(
     r"th(?:at|is|an|e[mny]|eir|ere|[eo]se)|wh(?:at|en|ere|ich)|with|from|about|into|your|have|been"
-    r"|were|will|would|shall|must|more|some"
+    r"|were|will|would|shall|must|more|some|only"
 )
 _ARTICLES = {"a", "an", "the"}
 _OBJECTS = {"it", "me", "you", "us", "them"}

@@ -114,6 +114,7 @@ class Candidates:
     copy_penalty: float = between(0, 100, 0.0)  # As in `decoding`.
     unpaired: str = ""  # A file of more sources, which need no reference. All of them are taken.
     rated: str = ""  # Outputs labelled 1 or 0, which the first round ranks in place of samples.
+    rated_again: str = ""  # The same for the second round, such as the first round's outputs.
     shard_size: int = at_least(1, 256)  # Sources between two saves.
 
     def decoding(self, batch_size: int) -> Decoding:

@@ -14,7 +14,7 @@ from nadia_jax.metrics.word_overlap import overlap
 
 PREFIX = "corpus:"
 ALL_CORRECTIONS = f"{PREFIX}corrections"
-CORRECTIONS = tuple(f"{ALL_CORRECTIONS}:{number}" for number in (1, 2, 3))
+CORRECTIONS = tuple(f"{ALL_CORRECTIONS}:{number}" for number in (1, 2, 3, 4))
 FOLDER = Path(__file__).with_name("rewrites")
 SPLITS = ("train", "validation", "test")
 _HELD_OUT_PERCENT = 4  # Of the sources, for each of validation and test.
@@ -51,7 +51,7 @@ def _rows(path: Path) -> list[list[str]]:
 
 
 def _corrections(number: str) -> Iterator[Pair]:
-    """A model's outputs for training sources. One that was wrong is followed by its correction."""
+    """A model's outputs. One that was wrong is followed by its correction."""
     for source, output, correction in _rows(FOLDER / f"corrections/{number}.tsv"):
         yield Pair(source, output, int(not correction))
         if correction:

@@ -73,7 +73,7 @@ def shareable(config: config_lib.Config, compact: bool) -> config_lib.Config:
         config,
         data=config_lib.Data(),
         model=dataclasses.replace(model, name=name, start_from="", lora_rank=rank),
-        candidates=dataclasses.replace(config.candidates, unpaired="", rated=""),
+        candidates=dataclasses.replace(config.candidates, unpaired="", rated="", rated_again=""),
         parser=config_lib.Parser(),
     )
 

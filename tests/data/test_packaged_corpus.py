@@ -74,10 +74,11 @@ def test_near_misses_are_the_negatives():
 
 
 @pytest.mark.parametrize("name", [*packaged_corpus.CORRECTIONS, packaged_corpus.ALL_CORRECTIONS])
-def test_corrections_are_of_training_sources_and_never_disagree(name):
+def test_corrections_hold_nothing_held_out_and_never_disagree(name):
     pairs = readers.read(name).checked()
-    training = {normalised_key(entry.source) for entry in ENTRIES if entry.split == "train"}
-    assert {normalised_key(pair.source) for pair in pairs} <= training
+    held_out = [(e.source, *e.rewrites) for e in ENTRIES if e.split != "train"]
+    keys = {normalised_key(text) for texts in held_out for text in texts}
+    assert keys.isdisjoint(normalised_key(pair.source) for pair in pairs)
     sound, wrong = ({pair[:2] for pair in pairs if pair.label == label} for label in (1, 0))
     assert {source for source, _ in wrong} <= {source for source, _ in sound}
     assert wrong

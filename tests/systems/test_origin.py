@@ -28,5 +28,5 @@ def test_a_users_own_folder_called_ready_is_still_theirs(smoke_run, tmp_path, mo
 
 
 def test_an_export_names_no_file_of_rated_outputs():
-    settings = smoke_config(candidates={"rated": "private/rated.tsv"})
+    settings = smoke_config(candidates=dict.fromkeys(("rated", "rated_again"), "private/r.tsv"))
     assert "private" not in str(export_folder.shareable(settings, compact=True))

@@ -34,13 +34,20 @@ def test_a_run_learns_to_prefer_the_sound_ones_and_draws_no_samples(smoke_run, t
     run = shutil.copytree(smoke_run, tmp_path / "run")
     for folder in ("calibration", "candidates"):
         shutil.rmtree(run / folder)
-    rows = [
-        f"the dog runs in the park .\t{output}\t{label}\n"
-        for output, label in [("the cat eats .", 0), ("in the park the dog runs .", 1)]
-    ]
-    name = write(tmp_path / "r.tsv", "".join(["source\ttarget\tlabel\n", *rows]))
-    calibration = {"epochs": 20, "learning_rate": 0.01}
-    experiment.train(smoke_config(candidates={"rated": name}, calibration=calibration), run)
+    outputs = "the cat eats .", "in the park the dog runs ."
+
+    def table(name, labels):
+        labelled = zip(outputs, labels, strict=True)
+        rows = [f"the dog runs in the park .\t{output}\t{label}\n" for output, label in labelled]
+        return write(tmp_path / name, "".join(["source\ttarget\tlabel\n", *rows]))
+
+    # The second table has the opposite labels, so its round must undo the first.
+    tables = {"rated": table("a.tsv", (0, 1)), "rated_again": table("b.tsv", (1, 0))}
+    calibration = {"epochs": 20, "learning_rate": 0.01, "rounds": 2}
+    experiment.train(smoke_config(candidates=tables, calibration=calibration), run)
     first, *_, last = (row for row in read_log(run, "calibration") if "loss" in row)
     assert (first["rank_agreement"], last["rank_agreement"]) == (0, 1)
+    first, *_, last = (row for row in read_log(run, "calibration_2") if "loss" in row)
+    assert last["rank_agreement"] == 1
+    assert last["cross_entropy"] < first["cross_entropy"]
     assert not (run / "candidates").exists()

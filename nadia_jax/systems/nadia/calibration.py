@@ -59,7 +59,9 @@ class CalibrationStage(GradientStage):
         scores = losses.sequence_scores(log_probs.target, mask, settings.length_penalty)
         ranked = [array[:, self._candidates] for array in (scores, batch.ranks, mask[..., 0])]
         return {
-            "cross_entropy": losses.cross_entropy(reference, targets.mask, settings.label_smoothing),
+            "cross_entropy": losses.cross_entropy(
+                reference, targets.mask, settings.label_smoothing
+            ),
             "calibration": losses.calibration(*ranked, settings.margin),
             "rank_agreement": losses.rank_agreement(*ranked),
         }

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from nadia_jax import config
+from nadia_jax.config.nadia import ROUNDS
 from nadia_jax.data import readers
 from nadia_jax.data.batches import Example
 from nadia_jax.data.pairs import Pair
@@ -12,12 +13,16 @@ from nadia_jax.metrics.candidate_score import Measures, Objective, Scorer
 from nadia_jax.runtime import hosts
 
 
+def tables(settings: config.Candidates) -> tuple[str, ...]:
+    """The table that each round ranks. It is empty for a round that draws samples."""
+    return settings.rated, settings.rated_again, *[""] * (len(ROUNDS) - 2)
+
+
 def read(name: str) -> list[Pair]:
     pairs = readers.read(name).checked()
     if {pair.label for pair in pairs} != {0, 1}:
         raise InputError(
-            f"config.candidates.rated is {name}, whose pairs must each have the label 1 or 0, with "
-            "some of both."
+            f"The rated outputs in {name} must each have the label 1 or 0, with some of both."
         )
     return list(dict.fromkeys(pairs))
 

@@ -209,8 +209,8 @@ class Nadia(Uncalibrated):
         self._check_score()
         if unpaired := self._config.candidates.unpaired:
             readers.read_sources(unpaired)
-        if name := self._config.candidates.rated:
-            rated.read(name)
+        for table in filter(None, rated.tables(self._config.candidates)):
+            rated.read(table)
         return super().check()
 
     def stage(self, name: str, corpus: Corpus) -> Stage:
@@ -227,8 +227,8 @@ class Nadia(Uncalibrated):
                 return self._run.weights(before, step, network.shapes)
             return self._run.agreed_weights(before, network.shapes)
 
-        if is_rated := bool(config.candidates.rated) and not number:
-            examples = self._rated()
+        if table := rated.tables(config.candidates)[number]:
+            examples = self._rated(table)
         else:
             examples = with_candidates(
                 self._sources(corpus, seed),
@@ -253,7 +253,7 @@ class Nadia(Uncalibrated):
             seed,
             name,
             self._rewording,
-            ranks_reference=is_rated,
+            ranks_reference=bool(table),
         )
 
     def dry_run_stage(self, name: str, corpus: Corpus) -> Stage:
@@ -306,9 +306,9 @@ class Nadia(Uncalibrated):
         paired = [(pair.source, example) for pair, example in self._encode(chosen, "training")]
         return paired + self._unpaired()
 
-    def _rated(self) -> list[Example]:
+    def _rated(self, table: str) -> list[Example]:
         config = self._config
-        given = Corpus(rated.read(config.candidates.rated), [], [])
+        given = Corpus(rated.read(table), [], [])
         pairs = corpus_lib.in_style(given, recorded_style(self._run)).train
         if config.model.has_trees:
             pairs = parsed.with_trees(pairs, self.parser)
