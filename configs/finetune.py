@@ -1,4 +1,4 @@
-"""Teaches the ready model a domain from a few hundred pairs, on a laptop.
+"""Teaches the ready model a domain from a few hundred pairs, on a CPU.
 
     python launch/train.py --config=configs/finetune.py[:VARIANT] --workdir=runs/mine \
         --config.data.train=pairs.tsv [--config.model.start_from=RUN|EXPORT|HUB_NAME]

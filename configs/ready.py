@@ -4,9 +4,8 @@
     python launch/export.py --model=runs/ready --output=exported --compact
 
 On 2 cores with bfloat16 instructions, likelihood takes about an hour and 15 GB, and reaches a
-validation cross-entropy of 0.97. Calibration takes 12 minutes, and validation keeps its step 0.
-Later steps keep more of the meaning, but copy more and run on past the end of long sentences.
-docs/results.md has the export's scores.
+validation cross-entropy of 0.97. On 2 cores with AVX2, the rounds of calibration take 24 and 14
+minutes. docs/results.md has the export's scores.
 """
 
 from ml_collections import ConfigDict
@@ -34,8 +33,8 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     # No checkpoint beats the references by this margin, so the most similar one is kept.
     c.calibration.update(validation_size=16, similarity_margin=1.0)
 
-    # These were chosen by reading outputs for validation sources. The copy penalty makes the model
-    # reword, and the checks choose among what it then writes. A retry does without the penalty.
+    # These were chosen on model-labelled outputs for validation sources. The copy penalty makes the
+    # model reword, and the checks choose among what it then writes. A retry has a lower penalty.
     c.checks.update(min_meaning=0.3, max_garbled=0.01)
     c.selection.update(searched=3, sampled=0, planned=1, checked=2, retries=1)
     c.selection.update(usual_copy_penalty=1.1, copy_penalty=3.0, retry_penalty=-0.6)
