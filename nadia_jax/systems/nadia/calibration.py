@@ -57,11 +57,10 @@ class CalibrationStage(GradientStage):
         if self._rewording:
             reference = self._rewording.weighed(reference, batch._replace(targets=targets))
         scores = losses.sequence_scores(log_probs.target, mask, settings.length_penalty)
-        ranked = [array[:, self._candidates] for array in (scores, batch.ranks, mask[..., 0])]
+        rivals = self._candidates
+        ranked = scores[:, rivals], batch.ranks[:, rivals], mask[:, rivals, 0]
         return {
-            "cross_entropy": losses.cross_entropy(
-                reference, targets.mask, settings.label_smoothing
-            ),
+            "cross_entropy": losses.cross_entropy(reference, mask[:, :1], settings.label_smoothing),
             "calibration": losses.calibration(*ranked, settings.margin),
             "rank_agreement": losses.rank_agreement(*ranked),
         }
