@@ -13,6 +13,7 @@ from nadia_jax import config
 
 def get_config(variant: str = "multi_generator") -> ConfigDict:
     c = config.for_system(variant, config.MULTI_GENERATOR)
+    c.lstm.update(shortlist=1024)  # 0
     c.likelihood.update(epochs=2, learning_rate=3e-3)  # 1e-3
     c.paraphrase_discriminator.update(epochs=2, learning_rate=1e-3)  # 1e-4
     c.generator_discriminator.update(pairs=4096, learning_rate=1e-3, buckets=1)  # 1e-4

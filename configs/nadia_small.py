@@ -16,6 +16,7 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     c.model.update(max_source_length=96, max_target_length=80)
     if c.model.plan_depth:  # Shallow trees halve the tokens, and so the time, of every step.
         c.model.update(plan_depth=2, source_depth=2)
+    c.score.update(syntax_depth=2)  # In every row, so that those with and without plans rank alike.
 
     c.likelihood.update(batch_size=24, buckets=1, validation_size=48, keep_checkpoints=1)
     c.candidates.update(sources=384, shard_size=64)

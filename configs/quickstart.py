@@ -14,6 +14,7 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     c.data.update(train="sample:", held_out=0.04)
     # Shallow trees halve the tokens, and so the time, of every step.
     c.model.update(plan_depth=2, source_depth=2, max_source_length=96, max_target_length=80)
+    c.score.update(syntax_depth=2)
 
     c.likelihood.update(epochs=2, batch_size=24, buckets=1, log_every=2, validation_size=48)
     c.candidates.update(sources=192, per_source=6, temperature=1.0, shard_size=32)

@@ -24,6 +24,7 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     c.likelihood.update(learning_rate=1e-3, warmup=0.03, buckets=3, precision="bfloat16")
     c.likelihood.update(checkpoint_every=50, validate_every=200, validation_size=192)
     c.candidates.update(rated="corpus:corrections:3", rated_again="corpus:corrections:4")
+    c.score.update(syntax_depth=2)
     c.score.update(bertscore=0.0, rouge1=0.25, rouge2=1.0, meaning=0.5, min_similarity=0.7)
     # A wrong output and its correction share most of their tokens. Those cancel in the margin
     # only if scores are not divided by length, so the margin is in nats.

@@ -1,7 +1,6 @@
 """From a config to a trained run."""
 
 import contextlib
-import dataclasses
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 from nadia_jax import config as config_lib
 from nadia_jax import resume_checks
 from nadia_jax.checks import audit
+from nadia_jax.config import released
 from nadia_jax.data import corpus as corpus_lib
 from nadia_jax.errors import InputError
 from nadia_jax.io import files
@@ -130,10 +130,19 @@ def _settled(config: config_lib.Config, run: RunFolder) -> tuple[config_lib.Conf
     """The config as the run will record it, and the style of the model that it starts from."""
     config, style = origin.inherited(config, run)
     config = _labelled(_with_parser_named(config, run), run)
-    if _began_before_checks(run):
-        checks = dataclasses.replace(config.checks, enabled=False)
-        config = dataclasses.replace(config, checks=checks)
-    return batch_sizes.settled(config, run), style
+    return batch_sizes.settled(as_begun(config, run), run), style
+
+
+def as_begun(config: config_lib.Config, run: RunFolder) -> config_lib.Config:
+    """A run that release 0.1.0 began goes on without the checks, and on its own settings."""
+    if not _began_before_checks(run):
+        return config
+    config = config_lib.updated(config, {"checks": {"enabled": False}}, "config")
+    kept = config_lib.without_new_defaults(config, run.config())
+    if changes := resume_checks.changed(kept, config, vars(config)):
+        shown = ", ".join(f"{key}={stored}" for key, (stored, _) in changes.items())
+        log.info("%s began under earlier defaults, and keeps %s.", run.path, shown)
+    return kept
 
 
 def _read(config: config_lib.Config, style: Style | None) -> corpus_lib.Corpus:
@@ -151,7 +160,7 @@ def _began_before_checks(run: RunFolder) -> bool:
     if not run.begun:
         return False
     manifest = run.manifest()
-    return "checks" not in manifest["config"] or _BEFORE_CHECKS in manifest
+    return released.wrote(manifest["config"]) or _BEFORE_CHECKS in manifest
 
 
 def _labelled(config: config_lib.Config, run: RunFolder) -> config_lib.Config:

@@ -32,7 +32,9 @@ def _system(workdir: str | None) -> Iterator[tuple[MultiGenerator, Corpus]]:
         run = RunFolder(workdir)
         if run.config().system != "multi_generator" or not run.finished("generator_discriminator"):
             raise InputError(f"{workdir} is not a finished run of multi_generator. Name one.")
-        yield MultiGenerator(run.config(), run), MultiGenerator.read(run.config())
+        # PyTorch's side has the whole vocabulary in every step.
+        settings = config.updated(run.config(), {"lstm": {"shortlist": 0}}, "config")
+        yield MultiGenerator(settings, run), MultiGenerator.read(settings)
         return
     c = config.for_system("multi_generator")
     c.data.train = "sample:"

@@ -14,7 +14,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from nadia_jax.config import presets
+from nadia_jax.config import presets, released
 from nadia_jax.config.checks import Checks
 from nadia_jax.config.common import AUTO, Columns, Data, Decoding, Evaluation, Syntax, Training
 from nadia_jax.config.fields import between, flatten, one_of, updated
@@ -158,9 +158,19 @@ def validate(config: ConfigDict | Mapping[str, Any]) -> Config:
 
 
 def from_stored(values: Mapping[str, Any]) -> Config:
-    """The config of a run or an export. One from before the checks existed does without them."""
+    """The config of a run or an export. A setting that it lacks behaves as it did then."""
     plain = _without_preset(values.get("system", Config.system))
-    return updated(plain, {"checks": {"enabled": False}, **values}, "config")
+    return updated(plain, released.completed(values), "config")
+
+
+def without_new_defaults(config: Config, stored: Config) -> Config:
+    """`config` for work that release 0.1.0 began: each new default gives way to `stored`."""
+    asked, before, kept = flatten(config), flatten(stored), dict[str, dict[str, Any]]()
+    for key, defaults in released.NEW_DEFAULTS.items():
+        if asked[key] in defaults:
+            section, name = key.split(".")
+            kept.setdefault(section, {})[name] = before[key]
+    return updated(config, kept, "config")
 
 
 def contradiction(config: Config, system: str) -> str | None:

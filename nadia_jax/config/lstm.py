@@ -6,7 +6,7 @@ Sizes, rates and batch sizes are those of Qian et al.'s section 4.3, wherever it
 from dataclasses import dataclass
 
 from nadia_jax.config.common import Training
-from nadia_jax.config.fields import at_least, between, positive
+from nadia_jax.config.fields import at_least, between, one_of, positive
 from nadia_jax.errors import InputError
 
 
@@ -21,6 +21,16 @@ class Lstm:
     code: int = at_least(1, 64)  # The width of a pattern, a latent vector or a noise vector.
     dropout: float = between(0, 0.9, 0.0)  # The dropout rate.
     max_length: int = at_least(2, 48)  # Tokens of a source or a target, with the end mark.
+    tied: bool = False  # Whether the word embeddings are also the output layer's weights.
+    # If set, a training step works on a sample of the vocabulary, which always has this many of
+    # the commonest words. Validation of the outputs and inference use every word.
+    shortlist: int = at_least(0, 0)
+    attention: bool = True  # Without it, a decoder has only its first state from the source.
+    code_readout: bool = True  # Whether the output layer and the copy gate read the code too.
+    # The standard deviation that `dpage`'s patterns start with. A word's is 0.3.
+    pattern_scale: float = positive(0.3)
+    # The standard deviation of `gan`'s noise in the likelihood stage. Afterwards it is 1.
+    likelihood_noise: float = at_least(0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,8 @@ class ParaphraseDiscriminator(Training):
     positives: int = at_least(0, 0)
     negatives: int = at_least(0, 0)  # The same, for negative pairs.
     mined: float = between(0, 1, 0.0)  # Negatives to mine, for each positive.
+    # Whether it tells apart the source's words that are outside the vocabulary.
+    rare_words: bool = True
 
 
 @dataclass(frozen=True)
@@ -100,6 +112,7 @@ class Critic(Discriminator):
     samples: int = at_least(1, 4)  # Samples for each source.
     # How hard `dp_gan`'s language model unlearns the references, as it learns the samples.
     contrast: float = between(0, 1, 0.1)
+    reward: str = one_of("sigmoid", "tanh")  # What bounds each token's reward, in `irl`.
 
 
 @dataclass(frozen=True)

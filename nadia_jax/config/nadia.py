@@ -134,6 +134,7 @@ class Score:
     sts: float = at_least(0, 1.0)  # The weight of similarity to the source.
     bertscore: float = at_least(0, 0.333)  # The weight of BERTScore against the source.
     syntax: float = at_least(0, 0.2)  # The weight of syntax distance from the source.
+    syntax_depth: int = between(1, 10, 3)  # The levels below ROOT that this distance compares.
     edit: float = at_least(0, 0.0)  # The weight of edit distance from the source.
     rouge1: float = at_least(0, 1.0)  # A penalty on ROUGE-1 against the source.
     rouge2: float = at_least(0, 0.0)  # A penalty on ROUGE-2 against the source.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from nadia_jax.decoding.search import Decoded, DecodingSpec, take_outputs
+from nadia_jax.decoding.search import Bias, Decoded, DecodingSpec, take_outputs
 from nadia_jax.seq2seq import PyTree
 
 
@@ -84,3 +84,39 @@ def beam_search(spec: DecodingSpec, length_penalty: float = 1.0) -> Decoded:
         ~spec.real,
     )
     return spec.unroll(extend, first).finished
+
+
+def beam_search_each(spec: DecodingSpec, generators: int, length_penalty: float = 1.0) -> Decoded:
+    """A search of its own for each generator, to which output n belongs if it is n mod their count.
+
+    So the first outputs are the best of each, and their second best follow.
+    """
+    batch, outputs = spec.shape
+
+    def apart(x: jax.Array) -> jax.Array:
+        """[B, N, ...] to [B G, N / G, ...]."""
+        x = x.reshape(batch, -1, generators, *x.shape[2:]).swapaxes(1, 2)
+        return x.reshape(batch * generators, outputs // generators, *x.shape[3:])
+
+    def together(x: jax.Array) -> jax.Array:
+        x = x.reshape(batch, generators, *x.shape[1:]).swapaxes(1, 2)
+        return x.reshape(batch, outputs, *x.shape[3:])
+
+    def step(state: PyTree, tokens: jax.Array, position: jax.Array) -> PyTree:
+        return jax.tree.map(apart, spec.step(*jax.tree.map(together, (state, tokens)), position))
+
+    def regrouped(rule: Bias) -> Bias:
+        def of(tokens: jax.Array, position: jax.Array) -> jax.Array:
+            found = rule(together(tokens), position)
+            return apart(jnp.broadcast_to(found, (batch, outputs, found.shape[-1])))
+
+        return of
+
+    each = spec._replace(
+        step=step,
+        start=lambda length: jax.tree.map(apart, spec.start(length)),
+        real=jnp.repeat(spec.real, generators),
+        constraint=spec.constraint and regrouped(spec.constraint),
+        biases=list(map(regrouped, spec.biases)),
+    )
+    return jax.tree.map(together, beam_search(each, length_penalty))

@@ -143,12 +143,8 @@ class Sampler:
                 if options.method == "sample"
                 else self._generator_count
             )
-        if self._generator_count > 1:
-            raise InputError(
-                f"This model writes {self._generator_count} outputs of its own, and has no beam "
-                "search. Decode with the method 'greedy' or 'sample'."
-            )
-        return max(options.beam_size, n)
+        count = self._generator_count
+        return max(options.beam_size * count, round_up(n, count))
 
     def _rows(
         self, sources: list[Ids], shape: tuple[int, ...], search: Search, prefix: Ids
@@ -208,6 +204,8 @@ class Sampler:
             constraint=constraints.all_of(*rules),
             biases=biases,
         )
+        if program.method == "beam" and self._generator_count > 1:
+            return beam.beam_search_each(spec, self._generator_count, program.length_penalty)
         if program.method == "beam":
             return beam.beam_search(spec, program.length_penalty)
         if program.method == "plans":

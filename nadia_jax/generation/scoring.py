@@ -14,7 +14,7 @@ def make_scorer(settings: config.Config, parser: Parser) -> Scorer:
     models = config.Evaluation(
         sts_model=settings.score.sts_model, bertscore_model=settings.score.bertscore_model
     )
-    depth = settings.model.plan_depth or config.Model.plan_depth
+    depth = settings.score.syntax_depth
     return Scorer(registry.Tools(models, parser, settings.checks, depth, reported=False))
 
 

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from nadia_jax.models.lstm import Lstm, Words, beside, shifted
+from nadia_jax.models.lstm import Lstm, WordLogits, Words, beside, shifted
 from nadia_jax.models.packing import Packing
 from nadia_jax.models.transformer import Dropout
 from nadia_jax.seq2seq import Tokens
@@ -78,13 +78,13 @@ class LanguageModel(nnx.Module):
     def __init__(self, vocabulary: int, embedding: int, hidden: int, rngs: nnx.Rngs) -> None:
         self.words = Words(vocabulary, embedding, rngs)
         self.reader = Lstm(embedding, hidden, rngs)
-        self.output = nnx.Linear(hidden, vocabulary, rngs=rngs)
+        self.output = WordLogits(hidden, vocabulary, rngs)
 
     def __call__(self, sentences: Tokens) -> jax.Array:
         """The cross-entropy [..., T] of each token given those before it, and zero on padding."""
         states, _ = self.reader(self.words(shifted(sentences.ids)), sentences)
         packing = Packing.of(sentences.mask, sentences.capacity)
-        logits = self.output(packing.pack(states)).astype(jnp.float32)
+        logits = self.output(packing.pack(states), self.words)
         ids = packing.pack(jnp.where(sentences.ids < logits.shape[-1], sentences.ids, UNKNOWN))
         chosen = jnp.take_along_axis(logits, ids[:, None], axis=-1)[:, 0]
         return packing.unpack(jax.nn.logsumexp(logits, axis=-1) - chosen) * sentences.mask
@@ -93,13 +93,19 @@ class LanguageModel(nnx.Module):
 class StepReward(nnx.Module):
     """Shi et al.'s reward approximator, which here also reads the source."""
 
-    def __init__(self, vocabulary: int, embedding: int, hidden: int, rngs: nnx.Rngs) -> None:
+    def __init__(
+        self, vocabulary: int, embedding: int, hidden: int, rngs: nnx.Rngs, reward: str = "sigmoid"
+    ) -> None:
+        self.reward = reward
         self.source = SentenceReader(vocabulary, embedding, hidden, embedding, rngs)
         self.reader = Lstm(2 * embedding, hidden, rngs)
         self.output = nnx.Linear(hidden, 1, rngs=rngs)
 
     def __call__(self, source: Tokens, outputs: Tokens) -> jax.Array:
-        """[B, N, T]: each token's reward after those before it, from -1 to 1. Zero on padding."""
+        """[B, N, T]: each token's reward after those before it. Zero on padding."""
         x = beside(self.source.words(outputs.ids), self.source(source))
         states, _ = self.reader(x, outputs)
-        return jnp.tanh(self.output(states)[..., 0].astype(jnp.float32)) * outputs.mask
+        logits = self.output(states)[..., 0].astype(jnp.float32)
+        # Centred, or length alone would earn. The authors' sentences are padded to one length.
+        rewards = jnp.tanh(logits) if self.reward == "tanh" else jax.nn.sigmoid(logits) - 0.5
+        return rewards * outputs.mask

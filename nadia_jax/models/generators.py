@@ -68,7 +68,7 @@ class Generators(nnx.Module):
         def one(decoder: Pointer, keys: jax.Array, own: PyTree, key: jax.Array | None) -> LogProbs:
             x, targets = own
             dropout = Dropout(self.sizes.dropout, key)
-            return decoder.log_probs(memory.encoded, keys, dropout(x), targets, dropout)
+            return decoder.log_probs(memory.encoded, keys, self.words, dropout(x), targets, dropout)
 
         dropout_keys = None if key is None else jax.random.split(key, count)
         found = jax.vmap(one)(self.decoders, memory.keys, self._apart((x, targets)), dropout_keys)
@@ -83,8 +83,11 @@ class Generators(nnx.Module):
         self, memory: LstmMemory, state: State, tokens: jax.Array, position: jax.Array
     ) -> tuple[jax.Array, State]:
         own = self._apart((state, self._inputs(memory, tokens)))
-        step = jax.vmap(lambda decoder, *rest: decoder.step(memory.encoded, *rest))
-        return _together(step(self.decoders, memory.keys, *own))
+
+        def one(decoder: Pointer, keys: jax.Array, own: PyTree) -> tuple[jax.Array, State]:
+            return decoder.step(memory.encoded, keys, self.words, *own)
+
+        return _together(jax.vmap(one)(self.decoders, memory.keys, own))
 
     def _inputs(self, memory: LstmMemory, ids: jax.Array) -> jax.Array:
         """[B, N, ...] to each word's embedding, joined to its output's code."""

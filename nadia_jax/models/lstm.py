@@ -113,4 +113,23 @@ class Words(nnx.Embed):
         super().__init__(vocabulary, width, embedding_init=nnx.initializers.normal(0.3), rngs=rngs)
 
     def __call__(self, inputs: jax.Array) -> jax.Array:  # type: ignore[override]
-        return look_up(self, jnp.where(inputs < self.num_embeddings, inputs, UNKNOWN))
+        return look_up(self, jnp.where(inputs < len(self.embedding), inputs, UNKNOWN))
+
+
+class WordLogits(nnx.Module):
+    """A linear map to the vocabulary. A tied one has the word embeddings for its kernel."""
+
+    def __init__(self, width: int, vocabulary: int, rngs: nnx.Rngs, tied: bool = False) -> None:
+        linear = nnx.Linear(width, vocabulary, rngs=rngs)
+        self.kernel = None if tied else linear.kernel
+        self.bias = nnx.Param(jnp.zeros(vocabulary))
+
+    def __call__(self, x: jax.Array, words: Words) -> jax.Array:
+        return (x @ self._kernel(words) + self.bias[...]).astype(jnp.float32)
+
+    def mean(self, x: jax.Array, words: Words) -> jax.Array:
+        """The mean logit, without making them all."""
+        return x @ self._kernel(words).mean(axis=-1) + self.bias[...].mean()
+
+    def _kernel(self, words: Words) -> jax.Array:
+        return words.embedding[...].T if self.kernel is None else self.kernel[...]

@@ -26,6 +26,11 @@ class Sizes:
     generators: int = 1
     code: int = 0  # The width of a vector that joins every input of the decoder.
     dropout: float = 0.0
+    # The rest are as in `config.Lstm`.
+    tied: bool = False
+    shortlist: int = 0
+    attention: bool = True
+    code_readout: bool = True
 
 
 class Encoded(NamedTuple):
@@ -50,9 +55,10 @@ class Pointer(nnx.Module):
         self.query = nnx.Linear(hidden, hidden, use_bias=False, rngs=rngs)
         self.energy = nnx.Param(jax.random.normal(rngs.params(), (hidden,)) / hidden**0.5)
         # The paper's linear g, factored through E, since the vocabulary is most of the cost.
-        self.readout = nnx.Linear(2 * hidden + inputs, sizes.embedding, rngs=rngs)
-        self.words = nnx.Linear(sizes.embedding, sizes.vocabulary, rngs=rngs)
-        self.gate = nnx.Linear(2 * hidden + inputs, 1, rngs=rngs) if sizes.copies else None
+        features = 2 * hidden + (inputs if sizes.code_readout else sizes.embedding)
+        self.readout = nnx.Linear(features, sizes.embedding, rngs=rngs)
+        self.words = lstm.WordLogits(sizes.embedding, sizes.vocabulary, rngs, sizes.tied)
+        self.gate = nnx.Linear(features, 1, rngs=rngs) if sizes.copies else None
 
     def start(self, encoded: Encoded, n: int) -> State:
         first = jnp.repeat(jnp.tanh(self.bridge(encoded.summary))[:, None], n, axis=1)
@@ -60,7 +66,13 @@ class Pointer(nnx.Module):
         return State(cell, jnp.concatenate([hidden, jnp.zeros_like(hidden)], axis=-1))
 
     def log_probs(
-        self, encoded: Encoded, keys: jax.Array, x: jax.Array, targets: Tokens, dropout: Dropout
+        self,
+        encoded: Encoded,
+        keys: jax.Array,
+        words: lstm.Words,
+        x: jax.Array,
+        targets: Tokens,
+        dropout: Dropout,
     ) -> LogProbs:
         """Teacher forcing on the inputs `x` [B, N, T, E]. Only the targets' mixtures are made."""
         x, targets = jnp.moveaxis(x, 2, 0), jax.tree.map(lambda a: jnp.moveaxis(a, 2, 0), targets)
@@ -68,9 +80,9 @@ class Pointer(nnx.Module):
         x, kernel = packing.pack(x), self.recurrent.kernel[...]
         fed, attention = lstm.recur(_force, kernel, self.input(x), packing, (self, encoded, keys))
 
-        features = jnp.concatenate([packing.pack(fed), x], axis=-1)
+        features = self._features(packing.pack(fed), x)
         read = self.readout(dropout(features))
-        logits = self.words(read).astype(jnp.float32)
+        logits = self.words(read, words)
         normaliser = jax.nn.logsumexp(logits, axis=-1)
         # An unknown word's id is past the end, where only copying gives it any probability.
         ids = packing.pack(targets.ids)[:, None]
@@ -79,21 +91,21 @@ class Pointer(nnx.Module):
         copied = packing.pack(jnp.sum(attention, axis=-1, where=same))
         generating, copying = self._shares(features)
         target = jnp.log(generating * jnp.exp(chosen - normaliser) + copying * copied + _FLOOR)
-        mean = read @ self.words.kernel[...].mean(axis=-1) + self.words.bias[...].mean()  # type: ignore[index]
+        mean = self.words.mean(read, words)
         found = (packing.unpack(p) * targets.mask for p in (target, mean - normaliser))
         return LogProbs(*(jnp.moveaxis(p, 0, 2) for p in found))
 
     def step(
-        self, encoded: Encoded, keys: jax.Array, state: State, x: jax.Array
+        self, encoded: Encoded, keys: jax.Array, words: lstm.Words, state: State, x: jax.Array
     ) -> tuple[jax.Array, State]:
         """Reads `x` [B, N, E]; gives log-probabilities of the words and then the unknown words."""
         gates = self.input(x) + self.recurrent(state.fed)
         state, attention = self.advance(encoded, keys, state.cell, gates)
-        features = jnp.concatenate([state.fed, x], axis=-1)
+        features = self._features(state.fed, x)
         generating, copying = (share[..., None] for share in self._shares(features))
         read = self.readout(features.reshape(-1, features.shape[-1]))  # One multiplication, not B.
-        words = jax.nn.softmax(self.words(read).astype(jnp.float32)).reshape(*x.shape[:2], -1)
-        mixture = jnp.pad(generating * words, ((0, 0), (0, 0), (0, self.sizes.unknown)))
+        written = jax.nn.softmax(self.words(read, words)).reshape(*x.shape[:2], -1)
+        mixture = jnp.pad(generating * written, ((0, 0), (0, 0), (0, self.sizes.unknown)))
         rows, outputs, _ = jnp.indices(attention.shape, sparse=True)
         # Added and not set: a word may stand in the source twice.
         mixture = mixture.at[rows, outputs, encoded.source.ids[:, None]].add(copying * attention)
@@ -104,11 +116,19 @@ class Pointer(nnx.Module):
     ) -> tuple[State, jax.Array]:
         """The next state, and its additive attention [B, N, S]."""
         cell, hidden = lstm.update(cell, gates)
+        if not self.sizes.attention:
+            nothing = jnp.zeros((*hidden.shape[:2], keys.shape[1]))
+            return State(cell, jnp.concatenate([hidden, jnp.zeros_like(hidden)], axis=-1)), nothing
         energies = _energies(keys, self.query(hidden), self.energy[...])
         # Not -inf: a row of padding would then give NaN.
         attention = jax.nn.softmax(jnp.where(encoded.source.mask[:, None], energies, -1e30))
         context = jnp.einsum("bns,bsh->bnh", attention.astype(hidden.dtype), encoded.states)
         return State(cell, jnp.concatenate([hidden, context], axis=-1)), attention
+
+    def _features(self, fed: jax.Array, x: jax.Array) -> jax.Array:
+        """What the readout and the copy gate read."""
+        x = x if self.sizes.code_readout else x[..., : self.sizes.embedding]
+        return jnp.concatenate([fed, x], axis=-1)
 
     def _shares(self, features: jax.Array) -> tuple[jax.Array, jax.Array]:
         """p_gen and 1 - p_gen, each to full precision."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from nadia_jax import config as config_lib
 from nadia_jax import resume_checks
+from nadia_jax.config import released
 from nadia_jax.io import files
 from nadia_jax.systems.system import stages_through, system_class
 
@@ -35,6 +36,8 @@ class Saved:
     def made_by(self, config: config_lib.Config) -> bool:
         """Whether `config` would write the same, given the same pairs."""
         before = config_lib.from_stored(self.config)
+        if released.wrote(self.config):
+            config = config_lib.without_new_defaults(config, before)
         stages = stages_through(config, "")
         depends_on = system_class(config.system).STAGES
         sections = {"decoding", "reranking"}.union(*(depends_on[stage] for stage in stages))

@@ -73,6 +73,7 @@ class Table:
     ) -> None:
         """Trains and decodes what is missing. `reuse` has other runs, or tables, to share with."""
         wanted = [self._recipes.config(self._recipes.row(row), s) for s in seeds for row in rows]
+        wanted = [experiment.as_begun(c, self._run(c.system, c.seed)) for c in wanted]
         for folder in reuse:
             if not (Path(folder).expanduser() / _MANIFEST).exists():
                 RunFolder(folder).manifest()

@@ -188,3 +188,23 @@ def test_a_dead_end_gives_no_output():
     keys = jax.random.split(jax.random.key(0), (1, 2))
     assert not outputs(sampling.sample(task, keys, top_p=0.5), 0)
     assert not outputs(beam.beam_search(task), 0)
+
+
+def test_each_generators_beam_is_the_search_that_it_would_make_alone():
+    sources, generators, width = 2, 3, 4
+    tables = [random_tables(seed, sources, 4) for seed in range(generators)]
+    barred = jnp.arange(4) != jnp.array([1, 2])[:, None, None]  # A word for each source.
+    rules = {"constraint": lambda tokens, position: barred}
+    rules["biases"] = [lambda tokens, position: -0.3 * (tokens[..., :1] == jnp.arange(4))]
+    specs = [table_task(own, generators * width, 5)._replace(**rules) for own in tables]
+
+    def step(*arguments):
+        found = [spec.step(*arguments) for spec in specs]
+        n = np.arange(generators * width)
+        return jnp.stack([p for p, _ in found], axis=1)[:, n % generators, n], found[0][1]
+
+    together = beam.beam_search_each(specs[0]._replace(step=step), generators)
+    for index, own in enumerate(tables):
+        alone = beam.beam_search(table_task(own, width, 5)._replace(**rules))
+        for found, expected in zip(together, alone, strict=True):
+            np.testing.assert_allclose(found[:, index::generators], expected, rtol=1e-6)

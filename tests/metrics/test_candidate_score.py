@@ -81,3 +81,12 @@ def test_terms_that_cannot_work_are_refused():
         registry.register("sts", max)
     with pytest.raises(InputError, match="NAME=WEIGHT"):
         config.validate({"score": {"terms": "short"}})
+
+
+@pytest.mark.parametrize("file", ["nadia", "nadia_small"])
+def test_the_rows_with_and_without_a_plan_rank_by_the_same_syntax_distance(file):
+    rows = [config.validate(config.named(f"{file}:{row}")) for row in ("nadia", "nadia_no_plan")]
+    pair = ["Was the cat, which sat on a mat, in the barn?"], ["The cat sat on a mat in the barn."]
+    scorers = [make_scorer(row, ShallowParser()) for row in rows]
+    one, other = (scorer.measure(["syntax_distance"], *pair) for scorer in scorers)
+    assert one == other

@@ -55,7 +55,7 @@ def surprise(network, source, output):
 
 def step_rewards(network, source, output):
     inputs = embed(network.source, output, sentence_vector(network.source, source))
-    return np.tanh(network.output(read(network.reader, inputs)))[:, 0]
+    return expit(network.output(read(network.reader, inputs)))[:, 0] - 0.5
 
 
 def encode(network, source):
@@ -70,7 +70,7 @@ def posterior(network, source, target):
     return np.split(network.moments(read(network.reader, inputs)[-1]), 2)
 
 
-def log_likelihood(network, source, target, code, fed):
+def log_likelihood(network, source, target, code, fed, attention=True, code_readout=True):
     """Of `target`, under a decoder that does not copy and reads the words `fed`."""
     own = {k: v[0] for k, v in network.weights.items() if k.startswith("decoders/")}
     decoder, (states, summary) = Plain(own).decoders, encode(network, source)
@@ -79,6 +79,8 @@ def log_likelihood(network, source, target, code, fed):
     for x, word in zip(embed(network, (START, *fed[:-1]), code), target, strict=True):
         cell, hidden = cell_step(cell, decoder.input(x) + decoder.recurrent(np.r_[hidden, context]))
         energies = np.tanh(decoder.keys(states) + decoder.query(hidden)) @ decoder.energy
-        context = softmax(energies) @ states
-        total += log_softmax(decoder.words(decoder.readout(np.r_[hidden, context, x])))[word]
+        context = softmax(energies) @ states * attention
+        out = decoder.readout(np.r_[hidden, context, x if code_readout else x[: -len(code)]])
+        kernel = own.get("decoders/words/kernel", network.words.embedding.T)
+        total += log_softmax(out @ kernel + decoder.words.bias)[word]
     return total

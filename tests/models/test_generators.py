@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 
 import jax
@@ -11,7 +12,9 @@ from nadia_jax.models.generators import Generators
 from nadia_jax.models.network import Network
 from nadia_jax.systems.lstm.likelihood import repeated
 from nadia_jax.text.vocabulary import START
+from tests.helpers import random_weights
 from tests.lstms import NETWORK, PAIRS, SIZES, WEIGHTS, WORDS, K, batch
+from tests.models import plain_lstms as plain
 
 BATCH = batch()
 TARGETS = repeated(BATCH.targets, K)
@@ -71,3 +74,22 @@ def test_a_shut_gate_an_unknown_word_and_padding_stay_finite(gate, dtype):
 def test_every_generator_starts_from_its_own_weights():
     kernels = Network(lambda rngs: Generators(SIZES, rngs)).init(jax.random.key(0))
     assert len({kernel.tobytes() for kernel in kernels["decoders/recurrent/kernel"]}) == K
+
+
+@pytest.mark.parametrize(
+    ("tied", "attention", "code_readout"), [(True, True, False), (False, False, True)]
+)
+def test_each_kind_of_decoder_equals_plain_loops(tied, attention, code_readout):
+    kind = {"attention": attention, "code_readout": code_readout}
+    sizes = dataclasses.replace(SIZES, generators=1, copies=False, code=2, tied=tied, **kind)
+    network = Network(lambda rngs: Generators(sizes, rngs))
+    weights, rows, code = random_weights(network), batch(PAIRS[:1]), np.array([0.5, -1.0])
+
+    def log_likelihood(weights):
+        memory = network(weights).encode(rows.source)._replace(codes=code[None, None])
+        return network(weights).log_probs(memory, rows.targets).target.sum()
+
+    source, target = PAIRS[0]
+    expected = plain.log_likelihood(plain.Plain(weights), source, target, code, target, **kind)
+    assert jax.jit(log_likelihood)(weights) == pytest.approx(expected, rel=1e-5)
+    assert ("decoders/words/kernel" in weights) != tied

@@ -10,6 +10,7 @@ import json
 import pytest
 
 import nadia_jax
+from nadia_jax import config
 from tests.released.frozen import (
     HERE,
     assert_holds,
@@ -64,6 +65,21 @@ def test_an_lstm_run_resumes_self_critical_training(tmp_path):
     expected = unpack("unfinished_lstm_1", tmp_path)
     assert_holds(resume(tmp_path), expected["log"])
     assert_holds(held_out(tmp_path), expected["outputs"])
+
+
+def test_every_packaged_config_resumes_on_the_settings_that_the_release_stored(tmp_path):
+    """The archive has what each `--config=NAME:VARIANT` gave then."""
+    for name, values in unpack("configs_1", tmp_path).items():
+        stored = config.from_stored(values)
+        kept = config.without_new_defaults(config.validate(config.named(name)), stored)
+        assert dataclasses.replace(kept, checks=stored.checks) == stored, name
+
+
+def test_a_setting_that_is_no_default_is_still_the_users_to_change(tmp_path):
+    stored = config.from_stored(unpack("configs_1", tmp_path)["multi_generator_small:irl"])
+    asked = config.validate({"system": "irl", "lstm": {"vocabulary": 7000}})
+    kept = config.without_new_defaults(asked, stored)
+    assert (kept.lstm.vocabulary, kept.lstm.tied, kept.critic.reward) == (7000, False, "tanh")
 
 
 def test_a_parsers_run_resumes(tmp_path):

@@ -76,6 +76,17 @@ def test_two_rows_share_the_first_stage_of_seq2seq_and_then_part(run_of):
         assert len({(row.lstm, row.likelihood) for row in rows}) == 1
 
 
+def test_the_gans_likelihood_stage_leaves_the_weights_of_its_noise_as_they_began(run_of):
+    settings = smoke_config("gan")
+    system = system_class("gan")(settings, RunFolder(run_of("gan")))
+    name, words = "generators/decoders/input/kernel", settings.lstm.embedding
+    before = system.starting("likelihood", system.network("generators"))()[name]
+    moved = (best(run_of("gan"), "gan", "likelihood", "generators")[name] != before).any(
+        axis=(0, 2)
+    )
+    assert moved.tolist() == [True] * words + [False] * settings.lstm.code
+
+
 @pytest.mark.parametrize("variant", slow_but_for("vae_svg_eq"))
 def test_a_resumed_last_stage_equals_an_unbroken_one(variant, run_of, tmp_path, caplog):
     caplog.set_level("INFO")
@@ -113,8 +124,7 @@ def test_every_stage_runs_in_bfloat16_and_in_two_passes(variant, tmp_path):
     ("variant", "changes", "message"),
     [
         ("gan", {"critic": {"batch_size": 1}}, r"mismatched.*config\.critic\.batch_size to 2"),
-        ("gan", {"decoding": {"method": "beam"}}, "no beam"),
-        ("vae_svg_eq", {"decoding": {"method": "beam"}}, "no beam"),
+        ("dpage", {"lstm": {"attention": False}}, r"config\.lstm\.attention"),
         ("irl", {"adversarial": {"samples": 1}}, r"config\.adversarial\.samples"),
     ],
 )

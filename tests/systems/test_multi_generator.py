@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 
+import jax
 import numpy as np
 import pytest
 
@@ -12,7 +13,7 @@ from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.systems.lstm.multi_generator import MultiGenerator
 from nadia_jax.systems.lstm.paraphrase_discriminator import auc
 from nadia_jax.systems.system import system_class
-from tests.helpers import read_log, smoke_config
+from tests.helpers import random_weights, read_log, smoke_config, tokens
 
 SETTINGS = smoke_config("multi_generator", self_critical={"keep_checkpoints": 4})
 SENTENCE = "The dog sleeps in the barn."
@@ -89,12 +90,29 @@ def test_an_export_paraphrases_as_its_run_does(run, tmp_path):
         nadia_jax.load(tmp_path / "export")
 
 
-@pytest.mark.parametrize(
-    ("options", "message"), [({"plan": "(ROOT (S))"}, "no plans"), ({"method": "beam"}, "no beam")]
-)
-def test_what_it_cannot_do_is_refused(run, options, message):
-    with pytest.raises(InputError, match=message):
-        nadia_jax.load(run).paraphrase([SENTENCE], **options)
+def test_a_plan_is_refused(run):
+    with pytest.raises(InputError, match="no plans"):
+        nadia_jax.load(run).paraphrase([SENTENCE], plan="(ROOT (S))")
+
+
+def test_each_generator_has_a_beam_of_its_own(run):
+    (result,) = nadia_jax.load(run).paraphrase([SENTENCE], n=2, method="beam")
+    assert len(result.paraphrases) == 2
+    assert all("barn" in p.text for p in result.paraphrases)
+
+
+@pytest.mark.parametrize("rare_words", [True, False])
+def test_the_paraphrase_discriminator_sees_one_rare_word_swapped_for_another(run, rare_words):
+    settings = smoke_config("multi_generator", paraphrase_discriminator={"rare_words": rare_words})
+    system = system_class("multi_generator")(settings, RunFolder(run))
+    network, source = (
+        system.network("paraphrase_discriminator"),
+        system.vocabulary.source("yak gnu"),
+    )
+    outputs = [system.vocabulary.target(word, source.unknown) for word in ("yak", "gnu", "emu")]
+    judge = network(random_weights(network)).paraphrase_discriminator
+    found = jax.jit(judge.probability)(tokens([source.ids]), tokens(outputs, 1, 3))
+    assert len(set(np.round(found[0].tolist(), 6))) == (3 if rare_words else 1)
 
 
 def test_the_outputs_scored_follow_the_number_of_generators(run):

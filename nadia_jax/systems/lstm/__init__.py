@@ -1,5 +1,7 @@
 """Qian et al.'s multi-generator system and its baselines, all on LSTM generators."""
 
+from typing import Any
+
 from nadia_jax.config import Config
 from nadia_jax.config.presets import register_system
 
@@ -16,6 +18,8 @@ _LIKELIHOOD = {
     "log_every": 50,
 }
 _METRICS = "bleu2_reference,bleu3_reference,bleu4_reference,meteor,self_bleu2,self_bleu3,self_bleu4"
+# A generator that cannot copy needs every word, and learns to repeat the rare ones if it is tied.
+_WITHOUT_COPYING = {"vocabulary": 50_000, "tied": True}
 
 
 def _check(config: Config) -> str | None:
@@ -25,12 +29,23 @@ def _check(config: Config) -> str | None:
     return None
 
 
-def _register(name: str, place: str, *, one_generator: bool = False, begins_as: str = "") -> None:
+def _register(
+    name: str,
+    place: str,
+    *,
+    copies: bool = False,
+    one_generator: bool = False,
+    begins_as: str = "",
+    **own: dict[str, Any],
+) -> None:
+    """`own` has the system's other changes to the defaults, by section."""
+
     def outputs(config: Config) -> int:
         """Only a search gives one generator several outputs."""
         return 1 if one_generator and config.decoding.method == "greedy" else config.lstm.outputs
 
-    defaults = {
+    defaults: dict[str, dict[str, Any]] = {
+        "lstm": {} if copies else _WITHOUT_COPYING,
         "likelihood": _LIKELIHOOD,
         "decoding": {"method": "beam" if one_generator else "greedy", "batch_size": 64},
         "evaluation": {"metrics": _METRICS},
@@ -38,17 +53,18 @@ def _register(name: str, place: str, *, one_generator: bool = False, begins_as: 
     register_system(
         name,
         f"{__name__}.{place}",
-        defaults=defaults,
+        defaults={key: defaults.get(key, {}) | own.get(key, {}) for key in defaults | own},
+        fixed=["lstm.attention"] if copies else [],  # It is attention that copies.
         check=_check,
         outputs=outputs,
         trains_as={"likelihood": begins_as or name},
     )
 
 
-_register("multi_generator", "multi_generator:MultiGenerator")
+_register("multi_generator", "multi_generator:MultiGenerator", copies=True)
 _register("seq2seq_beam", "system:Seq2SeqBeam", one_generator=True)
-_register("pointer_beam", "system:PointerBeam", one_generator=True)
-_register("dpage", "dpage:Dpage")
+_register("pointer_beam", "system:PointerBeam", copies=True, one_generator=True)
+_register("dpage", "dpage:Dpage", copies=True)
 _register("vae_svg_eq", "vae:VaeSvgEq")
 _register("gan", "gan:Gan")
 _register("dp_gan", "dp_gan:DpGan", one_generator=True, begins_as="seq2seq_beam")

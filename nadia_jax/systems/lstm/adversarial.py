@@ -11,8 +11,8 @@ from flax import nnx
 
 from nadia_jax import config, losses
 from nadia_jax.data.corpus import Corpus
-from nadia_jax.models.discriminators import LanguageModel, Matcher, StepReward
 from nadia_jax.models.generators import Generators, LstmMemory, with_noise
+from nadia_jax.models.shortlist import shortlisted
 from nadia_jax.seq2seq import Batch, Tokens
 from nadia_jax.systems.lstm import rollouts
 from nadia_jax.systems.lstm.on_samples import OnSamples, Reinforcement
@@ -62,7 +62,10 @@ class Adversarial(Seq2SeqBeam, abc.ABC):
         "adversarial": ("adversarial",),
     }
     WRITING = ("likelihood", "adversarial")
-    CRITIC: ClassVar[type[Matcher | LanguageModel | StepReward]]
+
+    @abc.abstractmethod
+    def critic(self, rngs: nnx.Rngs) -> nnx.Module:
+        """The network that gives the rewards."""
 
     @abc.abstractmethod
     def judge(self, critic: Any, rollout: Rollout) -> Verdict:
@@ -78,9 +81,9 @@ class Adversarial(Seq2SeqBeam, abc.ABC):
         """The weight of each token of the references, in teacher forcing."""
         return jnp.ones(())
 
-    def critic(self, rngs: nnx.Rngs) -> nnx.Module:
-        sizes = self.config.critic
-        return self.CRITIC(self.vocabulary.size, sizes.embedding, sizes.hidden, rngs)
+    @property
+    def critic_sizes(self) -> tuple[int, int, int]:
+        return self.vocabulary.size, self.config.critic.embedding, self.config.critic.hidden
 
     def stage(self, name: str, corpus: Corpus) -> Stage:
         if name == "likelihood":
@@ -108,6 +111,7 @@ class CriticPretraining(OnSamples):
         return {"critic": 1.0}
 
     def terms(self, model: Any, batch: Batch, key: jax.Array) -> dict[str, losses.Mean]:
+        batch = shortlisted(model, batch, key)
         rollout = Rollout.of(model.generators, batch, self.settings.samples, key)
         return self.system.judge(model.critic, rollout).terms
 
@@ -125,6 +129,7 @@ class AdversarialStage(Reinforcement):
         return {"policy": 1.0, "reference": self.settings.reference_weight, "critic": 1.0}
 
     def terms(self, model: Any, batch: Batch, key: jax.Array) -> dict[str, losses.Mean]:
+        batch = shortlisted(model, batch, key)
         rollout_key, key = jax.random.split(key)
         rollout = Rollout.of(
             model.generators, batch, self.system.config.adversarial.samples, rollout_key

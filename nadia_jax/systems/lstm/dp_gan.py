@@ -4,6 +4,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from flax import nnx
 
 from nadia_jax import losses
 from nadia_jax.models.discriminators import LanguageModel
@@ -14,7 +15,8 @@ _CEILING = 12.0
 
 
 class DpGan(Adversarial):
-    CRITIC = LanguageModel
+    def critic(self, rngs: nnx.Rngs) -> LanguageModel:
+        return LanguageModel(*self.critic_sizes, rngs)
 
     def judge(self, critic: LanguageModel, rollout: Rollout) -> Verdict:
         """A word's reward is its cross-entropy, as a share of the ceiling."""

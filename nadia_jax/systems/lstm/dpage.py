@@ -3,7 +3,6 @@
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 from flax import nnx
 
 from nadia_jax import losses
@@ -16,9 +15,9 @@ from nadia_jax.training.stage import Stage
 
 
 class Patterned(Generators):
-    def __init__(self, sizes: Sizes, patterns: int, rngs: nnx.Rngs) -> None:
+    def __init__(self, sizes: Sizes, patterns: int, scale: float, rngs: nnx.Rngs) -> None:
         super().__init__(sizes, rngs)
-        self.patterns = nnx.Param(jax.random.normal(rngs.params(), (patterns, sizes.code)))
+        self.patterns = nnx.Param(scale * jax.random.normal(rngs.params(), (patterns, sizes.code)))
 
     def codes(self, source: Tokens) -> jax.Array:
         return self.patterns[...][None]
@@ -29,12 +28,12 @@ class BestPattern(LstmLikelihood):
         self, generators: Any, memory: LstmMemory, targets: Tokens, key: jax.Array | None
     ) -> dict[str, losses.Mean]:
         k, real = len(generators.patterns), targets.mask[:, 0, 0]
-        targets = repeated(targets, k)
-        log_probs = generators.log_probs(memory, targets, key)
-        wins = log_probs.target.sum(axis=-1).argmax(axis=1)[:, None] == jnp.arange(k)
-        shares = {f"pattern_{i}": losses.mean(wins[:, i, None], real) for i in range(k)}
-        mask = targets.mask & wins[..., None]
-        return {"cross_entropy": self.cross_entropy(log_probs, mask, key), **shares}
+        # The losers have no gradient, so only the winner is given a backward pass.
+        fixed, remembered = jax.lax.stop_gradient((generators, memory))
+        best = fixed.log_probs(remembered, repeated(targets, k)).target.sum(axis=-1).argmax(axis=1)
+        shares = {f"pattern_{i}": losses.mean(best[:, None] == i, real) for i in range(k)}
+        memory = memory._replace(codes=generators.patterns[...][best, None])
+        return super().decoder_terms(generators, memory, targets, key) | shares
 
 
 class Dpage(PointerBeam):
@@ -43,7 +42,8 @@ class Dpage(PointerBeam):
         return self.config.lstm.outputs
 
     def generators(self, rngs: nnx.Rngs) -> Generators:
-        return Patterned(self.sizes(code=self.config.lstm.code), self.generator_count, rngs)
+        s = self.config.lstm
+        return Patterned(self.sizes(code=s.code), self.generator_count, s.pattern_scale, rngs)
 
     def likelihood(self, *arguments: Any) -> Stage:
         return BestPattern(*arguments)

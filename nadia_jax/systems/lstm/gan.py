@@ -19,17 +19,25 @@ from nadia_jax.training.stage import Stage
 
 
 class NoisyLikelihood(LstmLikelihood):
+    """Noise says nothing of the target, so any of it here teaches the generator to ignore it."""
+
+    def __init__(self, scale: float, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.scale = scale
+
     def decoder_terms(
         self, generators: Any, memory: LstmMemory, targets: Tokens, key: jax.Array | None
     ) -> dict[str, losses.Mean]:
         if key is not None:
             noise_key, key = jax.random.split(key)
             memory = with_noise(memory, 1, noise_key)
+        memory = memory._replace(codes=self.scale * memory.codes)
         return super().decoder_terms(generators, memory, targets, key)
 
 
 class Gan(Adversarial):
-    CRITIC = Matcher
+    def critic(self, rngs: nnx.Rngs) -> Matcher:
+        return Matcher(*self.critic_sizes, rngs)
 
     def check(self) -> dict[str, str]:
         for name in ("critic", "adversarial"):
@@ -51,7 +59,7 @@ class Gan(Adversarial):
         )
 
     def likelihood(self, *arguments: Any) -> Stage:
-        return NoisyLikelihood(*arguments)
+        return NoisyLikelihood(self.config.lstm.likelihood_noise, *arguments)
 
     def judge(self, critic: Matcher, rollout: Rollout) -> Verdict:
         """References are right. Samples are wrong, and so is the reference of the row before."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+from flax import nnx
 
 from nadia_jax import losses
 from nadia_jax.models.discriminators import StepReward
@@ -10,7 +11,8 @@ from nadia_jax.systems.lstm.adversarial import Adversarial, Rollout, Verdict
 
 
 class Irl(Adversarial):
-    CRITIC = StepReward
+    def critic(self, rngs: nnx.Rngs) -> StepReward:
+        return StepReward(*self.critic_sizes, rngs, self.config.critic.reward)
 
     def judge(self, critic: StepReward, rollout: Rollout) -> Verdict:
         """Each source has a partition function of its own, which its own samples estimate."""

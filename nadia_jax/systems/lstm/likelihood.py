@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from nadia_jax import losses
 from nadia_jax.models.generators import LstmMemory
+from nadia_jax.models.shortlist import shortlisted
 from nadia_jax.seq2seq import Batch, LogProbs, Tokens
 from nadia_jax.training.likelihood import Likelihood
 
@@ -21,6 +22,7 @@ class LstmLikelihood(Likelihood):
     recurrent = True
 
     def terms(self, model: Any, batch: Batch, key: jax.Array | None) -> dict[str, losses.Mean]:
+        batch = shortlisted(model, batch, key)
         encoder_key, key = (None, None) if key is None else jax.random.split(key)
         memory = model.generators.encode(batch.source, encoder_key)
         return self.decoder_terms(model.generators, memory, batch.targets, key)

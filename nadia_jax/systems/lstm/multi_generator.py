@@ -47,7 +47,9 @@ class MultiGenerator(PointerBeam):
 
     def paraphrase_discriminator(self, rngs: nnx.Rngs) -> PairDiscriminator:
         sizes = self.config.paraphrase_discriminator
-        return PairDiscriminator(self.vocabulary.size, sizes.embedding, sizes.hidden, rngs)
+        # Past the vocabulary, an id says which of its source's rare words a word is.
+        ids = self.vocabulary.size + sizes.rare_words * self.config.lstm.max_length
+        return PairDiscriminator(ids, sizes.embedding, sizes.hidden, rngs)
 
     def generator_discriminator(self, rngs: nnx.Rngs) -> SentenceReader:
         s = self.config.generator_discriminator

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from nadia_jax import config, losses
+from nadia_jax.models.shortlist import shortlisted
 from nadia_jax.seq2seq import Batch
 from nadia_jax.systems.lstm import rollouts
 from nadia_jax.systems.lstm.likelihood import repeated
@@ -22,6 +23,7 @@ class GeneratorDiscrimination(OnSamples):
         return {"identity": 1.0}
 
     def terms(self, model: Any, batch: Batch, key: jax.Array) -> dict[str, losses.Mean]:
+        batch = shortlisted(model, batch, key)
         generators, real = model.generators, batch.source.mask[:, 0]
         k = generators.sizes.generators
         samples = rollouts.roll_out(generators, generators.encode(batch.source), batch, key)
@@ -43,7 +45,7 @@ class SelfCritical(Reinforcement):
         return {"policy": 1.0, "reference": self.settings.reference_weight, "identity": 1.0}
 
     def terms(self, model: Any, batch: Batch, key: jax.Array) -> dict[str, losses.Mean]:
-        return self_critical_terms(model, batch, key, self.settings)
+        return self_critical_terms(model, shortlisted(model, batch, key), key, self.settings)
 
 
 def self_critical_terms(

@@ -50,10 +50,6 @@ class PointerBeam:
         return corpus
 
     def check(self) -> dict[str, str]:
-        if self.generator_count > 1 and self.config.decoding.method == "beam":
-            raise InputError(
-                f"{self.config.system} has no beam search. Set config.decoding.method to 'greedy'."
-            )
         return {}
 
     def stage(self, name: str, corpus: Corpus) -> Stage:
@@ -120,7 +116,15 @@ class PointerBeam:
     def sizes(self, **changes: Any) -> Sizes:
         s = self.config.lstm
         shared = self.vocabulary.size, s.embedding, s.hidden, s.max_length
-        return Sizes(*shared, dropout=s.dropout, **changes)
+        return Sizes(
+            *shared,
+            dropout=s.dropout,
+            tied=s.tied,
+            shortlist=s.shortlist,
+            attention=s.attention,
+            code_readout=s.code_readout,
+            **changes,
+        )
 
     def network(self, *parts: str) -> Network[Any]:
         """Each part is made by the method of its name."""

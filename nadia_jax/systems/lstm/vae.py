@@ -12,6 +12,7 @@ from nadia_jax import config, losses
 from nadia_jax.models.generators import Generators, LstmMemory, Noisy
 from nadia_jax.models.lstm import Lstm, beside
 from nadia_jax.models.pointer import Sizes
+from nadia_jax.models.shortlist import shortlisted
 from nadia_jax.seq2seq import Array, Batch, Tokens
 from nadia_jax.systems.lstm.likelihood import LstmLikelihood
 from nadia_jax.systems.lstm.system import Seq2SeqBeam
@@ -55,7 +56,8 @@ class Elbo(LstmLikelihood):
     def terms(
         self, model: Any, batch: Batch | Annealed, key: jax.Array | None
     ) -> dict[str, losses.Mean]:
-        (source, targets, _), weight = batch if isinstance(batch, Annealed) else (batch, 1.0)
+        batch, weight = batch if isinstance(batch, Annealed) else (batch, 1.0)
+        source, targets, _ = shortlisted(model, batch, key)
         if key is None:  # The same draws each time, so that checkpoints are compared alike.
             noise_key, encoder_key, read, free = jax.random.key(0), None, targets.ids, 0.0
         else:
