@@ -166,8 +166,9 @@ def from_stored(values: Mapping[str, Any]) -> Config:
 def without_new_defaults(config: Config, stored: Config) -> Config:
     """`config` for work that release 0.1.0 began: each new default gives way to `stored`."""
     asked, before, kept = flatten(config), flatten(stored), dict[str, dict[str, Any]]()
-    for key, defaults in released.NEW_DEFAULTS.items():
-        if asked[key] in defaults:
+    for entry, defaults in released.NEW_DEFAULTS.items():
+        only, _, key = entry.rpartition(":")
+        if only in ("", config.system) and asked[key] in defaults:
             section, name = key.split(".")
             kept.setdefault(section, {})[name] = before[key]
     return updated(config, kept, "config")

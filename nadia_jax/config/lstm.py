@@ -26,9 +26,8 @@ class Lstm:
     # the commonest words. Validation of the outputs and inference use every word.
     shortlist: int = at_least(0, 0)
     attention: bool = True  # Without it, a decoder has only its first state from the source.
-    code_readout: bool = True  # Whether the output layer and the copy gate read the code too.
     # The standard deviation that `dpage`'s patterns start with. A word's is 0.3.
-    pattern_scale: float = positive(0.3)
+    pattern_scale: float = positive(1.0)
     # The standard deviation of `gan`'s noise in the likelihood stage. Afterwards it is 1.
     likelihood_noise: float = at_least(0, 0.0)
 
@@ -93,6 +92,8 @@ class SelfCritical(Reinforcement):
     claim_temperature: float = positive(1.0)
     # The share of each reference that goes to all generators alike.
     even_share: float = between(0, 1, 0.0)
+    # The share of an output's words that are hidden from D_g, so that no one word satisfies it.
+    word_dropout: float = between(0, 0.9, 0.0)
 
 
 @dataclass(frozen=True)

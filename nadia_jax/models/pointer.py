@@ -30,7 +30,6 @@ class Sizes:
     tied: bool = False
     shortlist: int = 0
     attention: bool = True
-    code_readout: bool = True
 
 
 class Encoded(NamedTuple):
@@ -55,10 +54,9 @@ class Pointer(nnx.Module):
         self.query = nnx.Linear(hidden, hidden, use_bias=False, rngs=rngs)
         self.energy = nnx.Param(jax.random.normal(rngs.params(), (hidden,)) / hidden**0.5)
         # The paper's linear g, factored through E, since the vocabulary is most of the cost.
-        features = 2 * hidden + (inputs if sizes.code_readout else sizes.embedding)
-        self.readout = nnx.Linear(features, sizes.embedding, rngs=rngs)
+        self.readout = nnx.Linear(2 * hidden + inputs, sizes.embedding, rngs=rngs)
         self.words = lstm.WordLogits(sizes.embedding, sizes.vocabulary, rngs, sizes.tied)
-        self.gate = nnx.Linear(features, 1, rngs=rngs) if sizes.copies else None
+        self.gate = nnx.Linear(2 * hidden + inputs, 1, rngs=rngs) if sizes.copies else None
 
     def start(self, encoded: Encoded, n: int) -> State:
         first = jnp.repeat(jnp.tanh(self.bridge(encoded.summary))[:, None], n, axis=1)
@@ -80,7 +78,7 @@ class Pointer(nnx.Module):
         x, kernel = packing.pack(x), self.recurrent.kernel[...]
         fed, attention = lstm.recur(_force, kernel, self.input(x), packing, (self, encoded, keys))
 
-        features = self._features(packing.pack(fed), x)
+        features = jnp.concatenate([packing.pack(fed), x], axis=-1)
         read = self.readout(dropout(features))
         logits = self.words(read, words)
         normaliser = jax.nn.logsumexp(logits, axis=-1)
@@ -101,7 +99,7 @@ class Pointer(nnx.Module):
         """Reads `x` [B, N, E]; gives log-probabilities of the words and then the unknown words."""
         gates = self.input(x) + self.recurrent(state.fed)
         state, attention = self.advance(encoded, keys, state.cell, gates)
-        features = self._features(state.fed, x)
+        features = jnp.concatenate([state.fed, x], axis=-1)
         generating, copying = (share[..., None] for share in self._shares(features))
         read = self.readout(features.reshape(-1, features.shape[-1]))  # One multiplication, not B.
         written = jax.nn.softmax(self.words(read, words)).reshape(*x.shape[:2], -1)
@@ -124,11 +122,6 @@ class Pointer(nnx.Module):
         attention = jax.nn.softmax(jnp.where(encoded.source.mask[:, None], energies, -1e30))
         context = jnp.einsum("bns,bsh->bnh", attention.astype(hidden.dtype), encoded.states)
         return State(cell, jnp.concatenate([hidden, context], axis=-1)), attention
-
-    def _features(self, fed: jax.Array, x: jax.Array) -> jax.Array:
-        """What the readout and the copy gate read."""
-        x = x if self.sizes.code_readout else x[..., : self.sizes.embedding]
-        return jnp.concatenate([fed, x], axis=-1)
 
     def _shares(self, features: jax.Array) -> tuple[jax.Array, jax.Array]:
         """p_gen and 1 - p_gen, each to full precision."""

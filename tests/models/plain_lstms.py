@@ -70,7 +70,7 @@ def posterior(network, source, target):
     return np.split(network.moments(read(network.reader, inputs)[-1]), 2)
 
 
-def log_likelihood(network, source, target, code, fed, attention=True, code_readout=True):
+def log_likelihood(network, source, target, code, fed, attention=True):
     """Of `target`, under a decoder that does not copy and reads the words `fed`."""
     own = {k: v[0] for k, v in network.weights.items() if k.startswith("decoders/")}
     decoder, (states, summary) = Plain(own).decoders, encode(network, source)
@@ -80,7 +80,7 @@ def log_likelihood(network, source, target, code, fed, attention=True, code_read
         cell, hidden = cell_step(cell, decoder.input(x) + decoder.recurrent(np.r_[hidden, context]))
         energies = np.tanh(decoder.keys(states) + decoder.query(hidden)) @ decoder.energy
         context = softmax(energies) @ states * attention
-        out = decoder.readout(np.r_[hidden, context, x if code_readout else x[: -len(code)]])
+        out = decoder.readout(np.r_[hidden, context, x])
         kernel = own.get("decoders/words/kernel", network.words.embedding.T)
         total += log_softmax(out @ kernel + decoder.words.bias)[word]
     return total

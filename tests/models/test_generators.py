@@ -76,12 +76,10 @@ def test_every_generator_starts_from_its_own_weights():
     assert len({kernel.tobytes() for kernel in kernels["decoders/recurrent/kernel"]}) == K
 
 
-@pytest.mark.parametrize(
-    ("tied", "attention", "code_readout"), [(True, True, False), (False, False, True)]
-)
-def test_each_kind_of_decoder_equals_plain_loops(tied, attention, code_readout):
-    kind = {"attention": attention, "code_readout": code_readout}
-    sizes = dataclasses.replace(SIZES, generators=1, copies=False, code=2, tied=tied, **kind)
+@pytest.mark.parametrize(("tied", "attention"), [(True, True), (False, False)])
+def test_each_kind_of_decoder_equals_plain_loops(tied, attention):
+    kind = {"tied": tied, "attention": attention}
+    sizes = dataclasses.replace(SIZES, generators=1, copies=False, code=2, **kind)
     network = Network(lambda rngs: Generators(sizes, rngs))
     weights, rows, code = random_weights(network), batch(PAIRS[:1]), np.array([0.5, -1.0])
 
@@ -90,6 +88,6 @@ def test_each_kind_of_decoder_equals_plain_loops(tied, attention, code_readout):
         return network(weights).log_probs(memory, rows.targets).target.sum()
 
     source, target = PAIRS[0]
-    expected = plain.log_likelihood(plain.Plain(weights), source, target, code, target, **kind)
+    expected = plain.log_likelihood(plain.Plain(weights), source, target, code, target, attention)
     assert jax.jit(log_likelihood)(weights) == pytest.approx(expected, rel=1e-5)
     assert ("decoders/words/kernel" in weights) != tied

@@ -11,7 +11,12 @@ from nadia_jax.data.batches import Example
 from nadia_jax.models.network import part_of
 from nadia_jax.runtime import parallel
 from nadia_jax.systems.lstm import rollouts
-from nadia_jax.systems.lstm.self_critical import SelfCritical, claims, self_critical_terms
+from nadia_jax.systems.lstm.self_critical import (
+    SelfCritical,
+    claims,
+    partly_hidden,
+    self_critical_terms,
+)
 from nadia_jax.text.vocabulary import END, START, UNKNOWN
 from nadia_jax.training.gradient_stage import GradientStage, sequence_batches
 from tests.helpers import tokens
@@ -178,3 +183,11 @@ def test_the_packed_reference_term_and_its_gradients_over_any_devices_equal_the_
     assert any(gradient.any() for gradient in plain.values())
     for name, gradient in plain.items():
         np.testing.assert_allclose(gradients[name], gradient, atol=1e-5, err_msg=name)
+
+
+def test_a_sources_outputs_all_hide_the_same_share_of_their_places():
+    outputs = tokens([(5,) * 50] * 80, 40, 2)
+    hidden = np.array(partly_hidden(outputs, 0.3, KEY).ids == UNKNOWN)
+    assert hidden.mean() == pytest.approx(0.3, abs=0.04)
+    assert (hidden[:, 0] == hidden[:, 1]).all()
+    assert (hidden[0] != hidden[1]).any()

@@ -65,7 +65,15 @@ _register("multi_generator", "multi_generator:MultiGenerator", copies=True)
 _register("seq2seq_beam", "system:Seq2SeqBeam", one_generator=True)
 _register("pointer_beam", "system:PointerBeam", copies=True, one_generator=True)
 _register("dpage", "dpage:Dpage", copies=True)
-_register("vae_svg_eq", "vae:VaeSvgEq")
+_register("vae_svg_eq", "vae:VaeSvgEq", vae={"free_nats": 3.0}, decoding={"method": "beam"})
 _register("gan", "gan:Gan")
-_register("dp_gan", "dp_gan:DpGan", one_generator=True, begins_as="seq2seq_beam")
+_register(
+    "dp_gan",
+    "dp_gan:DpGan",
+    one_generator=True,
+    begins_as="seq2seq_beam",
+    # As in the authors' code, which divides a sample's rewards by 10,000 and a reference's by 10.
+    adversarial={"reference_weight": 1000.0},
+    critic={"contrast": 1e-4},
+)
 _register("irl", "irl:Irl", one_generator=True, begins_as="seq2seq_beam")

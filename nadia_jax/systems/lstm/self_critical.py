@@ -7,10 +7,11 @@ import jax.numpy as jnp
 
 from nadia_jax import config, losses
 from nadia_jax.models.shortlist import shortlisted
-from nadia_jax.seq2seq import Batch
+from nadia_jax.seq2seq import Batch, Tokens
 from nadia_jax.systems.lstm import rollouts
 from nadia_jax.systems.lstm.likelihood import repeated
 from nadia_jax.systems.lstm.on_samples import OnSamples, Reinforcement
+from nadia_jax.text.vocabulary import UNKNOWN
 
 
 class GeneratorDiscrimination(OnSamples):
@@ -55,14 +56,15 @@ def self_critical_terms(
     k, memory = generators.sizes.generators, generators.encode(batch.source)
     both = rollouts.roll_out(generators, memory, batch, key, greedy=True)
     sampled, greedy = rollouts.columns(both, 0, k), rollouts.columns(both, k)
+    shown = partly_hidden(both, settings.word_dropout, jax.random.fold_in(key, 2**31 - 2))
 
     # Eq. 3. Each is [B, 2, k]: of the samples, and of the greedy outputs.
     usable = rollouts.usable(both)
     meaning = model.paraphrase_discriminator.probability(batch.source, both) * usable
     meaning = meaning.reshape(-1, 2, k)
-    logits = model.generator_discriminator(sampled)
+    logits = model.generator_discriminator(rollouts.columns(shown, 0, k))
     fixed = jax.lax.stop_gradient(model.generator_discriminator)
-    confidence = jax.nn.softmax(jnp.stack([logits, fixed(greedy)], axis=1))
+    confidence = jax.nn.softmax(jnp.stack([logits, fixed(rollouts.columns(shown, k))], axis=1))
     distinctness = jnp.diagonal(confidence, axis1=2, axis2=3)
     rewards = meaning * distinctness
     # Two runs of one sentence through D_g may round differently.
@@ -83,6 +85,13 @@ def self_critical_terms(
         "meaning": losses.mean(meaning[:, 1], real),
         "distinctness": losses.mean(distinctness[:, 1], real),
     }
+
+
+def partly_hidden(outputs: Tokens, rate: float, key: jax.Array) -> Tokens:
+    """All outputs of a source lose the same places, so that a sample and its baseline compare."""
+    rows, _, length = outputs.ids.shape
+    hidden = jax.random.bernoulli(key, rate, (rows, 1, length))
+    return outputs.replace(ids=jnp.where(hidden, UNKNOWN, outputs.ids))
 
 
 def claims(logits: jax.Array, settings: config.SelfCritical) -> jax.Array:

@@ -116,15 +116,8 @@ class PointerBeam:
     def sizes(self, **changes: Any) -> Sizes:
         s = self.config.lstm
         shared = self.vocabulary.size, s.embedding, s.hidden, s.max_length
-        return Sizes(
-            *shared,
-            dropout=s.dropout,
-            tied=s.tied,
-            shortlist=s.shortlist,
-            attention=s.attention,
-            code_readout=s.code_readout,
-            **changes,
-        )
+        decoder = {"tied": s.tied, "shortlist": s.shortlist, "attention": s.attention}
+        return Sizes(*shared, dropout=s.dropout, **(decoder | changes))
 
     def network(self, *parts: str) -> Network[Any]:
         """Each part is made by the method of its name."""
