@@ -103,7 +103,8 @@ def beam_search_each(spec: DecodingSpec, generators: int, length_penalty: float 
         return x.reshape(batch, outputs, *x.shape[3:])
 
     def step(state: PyTree, tokens: jax.Array, position: jax.Array) -> PyTree:
-        return jax.tree.map(apart, spec.step(*jax.tree.map(together, (state, tokens)), position))
+        found = spec.step(jax.tree.map(together, state), together(tokens), position)
+        return jax.tree.map(apart, found)
 
     def regrouped(rule: Bias) -> Bias:
         def of(tokens: jax.Array, position: jax.Array) -> jax.Array:

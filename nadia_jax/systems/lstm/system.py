@@ -116,8 +116,8 @@ class PointerBeam:
     def sizes(self, **changes: Any) -> Sizes:
         s = self.config.lstm
         shared = self.vocabulary.size, s.embedding, s.hidden, s.max_length
-        decoder = {"tied": s.tied, "shortlist": s.shortlist, "attention": s.attention}
-        return Sizes(*shared, dropout=s.dropout, **(decoder | changes))
+        changes |= {"tied": s.tied, "shortlist": s.shortlist, "attention": s.attention}
+        return Sizes(*shared, dropout=s.dropout, **changes)
 
     def network(self, *parts: str) -> Network[Any]:
         """Each part is made by the method of its name."""
