@@ -71,9 +71,10 @@ def write_held_out(
         chosen = pipeline(pools, options.for_evaluation(config, n))
         return [[(e.output.text, e.candidate.written_plan) for e in found] for found in chosen]
 
-    rows = []
-    for pair, candidates in zip(pairs, hosts.divided(write, [s for s, _ in pairs]), strict=True):
-        whole = [Written(*pair, *candidate) for candidate in candidates]
+    sources = list(dict.fromkeys(source for source, _ in pairs))  # One may have several references.
+    rows, written = [], dict(zip(sources, hosts.divided(write, sources), strict=True))
+    for pair in pairs:
+        whole = [Written(*pair, *candidate) for candidate in written[pair[0]]]
         rows += whole + [Written(*pair, "", "")] * (n - len(whole))
     if lacking := sum(not row.output for row in rows):
         log.warning(
