@@ -13,4 +13,6 @@ def get_config(variant: str = "nadia") -> ConfigDict:
     c.data.update(train="sample:", train_limit=64, validation_pairs=16, test_pairs=16)
     c.likelihood.update(epochs=1)
     c.candidates.update(sources=16)
+    # A CPU searches two batches at once, and each source's keys and values take 70 MB or more.
+    c.decoding.update(batch_size=4)
     return c

@@ -30,6 +30,7 @@ def main(_: list[str]) -> None:
     from nadia_jax.parsing.choice import make_parser
     from nadia_jax.runtime import memory
     from nadia_jax.runtime.run_folder import RunFolder
+    from nadia_jax.systems.system import stages_through
 
     def forget() -> None:
         """Each part of the demo has its own weights and programs, which take gigabytes."""
@@ -45,8 +46,10 @@ def main(_: list[str]) -> None:
     if origin := settings.model.start_from:
         print(f"Paraphrases by the model {origin!r}, before any training:\n")
         show(origin)
-    forget()
-    experiment.train(settings, workdir)
+    *earlier, last = stages_through(settings, "")
+    for stage in (*(name for name in earlier if not RunFolder(workdir).finished(name)), last):
+        forget()
+        experiment.train(settings, workdir, until=stage)
     outputs, n = {}, settings.outputs
     for stage in inference.stages(workdir):
         forget()

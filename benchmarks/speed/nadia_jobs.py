@@ -120,7 +120,7 @@ def _decoding(
 ) -> Round:
     """`steered` adds the work of the Paraphraser's steering, with no phrase and no penalty."""
     spec = load_spec(folder, settings)
-    decoder, weights = make_sampler(spec), load_weights(folder, spec)
+    decoder, weights = make_sampler(spec), spec.for_search(load_weights(folder, spec))
     phrases = [()] * len(sources) if steered else None
     search = partial(decoder, weights, sources, Search(options, n), phrases=phrases)
     return lambda: [[h.ids for h in found] for found in search()]

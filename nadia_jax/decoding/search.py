@@ -58,18 +58,27 @@ class DecodingSpec(NamedTuple):
         """Extends `carry`, a named tuple with `position`, `state` and `done`, until all are done.
 
         A step reads all of the state, and most outputs end far below the length limit. So the
-        state starts small, and doubles its length when it is full.
+        state starts small, and doubles its length when it is full. The result has no state.
         """
         cache_lengths = [self.max_length]
         while cache_lengths[0] >= 2 * _SHORTEST_CACHE:
             cache_lengths.insert(0, cache_lengths[0] // 2)
-        for cache_length in cache_lengths:
+
+        def fill(carry: Any, cache_length: int, *longer: int) -> Any:
             state = self.start(cache_length)
             if carry.state is not None:
                 state = jax.tree.map(_write_into, state, carry.state)
             going = functools.partial(_going, cache_length=cache_length)
             carry = jax.lax.while_loop(going, extend, carry._replace(state=state))
-        return carry
+            ended = carry._replace(state=None)
+            if not longer:
+                return ended
+            if jax.default_backend() != "cpu":  # An accelerator reserves room for both branches.
+                return fill(carry, *longer)
+            # A large model's longest state is gigabytes, which take no memory until written.
+            return jax.lax.cond(carry.done.all(), lambda: ended, lambda: fill(carry, *longer))
+
+        return fill(carry, *cache_lengths)
 
 
 def _going(carry: Any, cache_length: int) -> jax.Array:

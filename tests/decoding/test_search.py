@@ -72,6 +72,20 @@ def test_a_beam_finds_what_greed_misses():
     assert best == ((2, EOS), pytest.approx(np.log(0.36)))
 
 
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="Only a CPU skips the longer states.")
+@pytest.mark.parametrize(("ending", "made"), [(1.0, [24]), (0.0, [24, 48, 96])])
+def test_the_state_grows_only_while_an_output_goes_on(ending, made):
+    task, lengths = table_task([np.full((2, 2, 2), (ending, 1 - ending))], 1, 96), []
+
+    def start(length):
+        jax.debug.callback(lambda: lengths.append(length))
+        return task.start(length)
+
+    sampling.greedy(task._replace(start=start))
+    jax.effects_barrier()
+    assert sorted(lengths) == made
+
+
 def test_the_state_survives_growing():
     tables = random_tables(1, 4, 5)
     tables[..., EOS] = 0

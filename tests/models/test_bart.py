@@ -7,6 +7,8 @@ import pytest
 
 from nadia_jax.decoding import beam, sampling
 from nadia_jax.decoding.search import DecodingSpec
+from nadia_jax.models import few_rows
+from nadia_jax.models.network import Network
 from nadia_jax.models.transformer import Dropout
 from tests.helpers import random_ids, tiny_bart, tokens
 
@@ -54,7 +56,10 @@ def test_skipping_padding_and_ended_outputs_changes_no_search(method):
         return sampling.sample(task, jax.random.split(jax.random.key(0), (4, 3)))
 
     plain = jax.jit(lambda weights: search(NETWORK(weights)))(weights)
-    chunked = jax.jit(lambda weights: search(NETWORK(weights).in_chunks(5)))(weights)
+    network = Network(lambda rngs: NETWORK.abstract.config.build(rngs).in_chunks(5))
+    turned = dict(few_rows.turned(weights, network.shapes))
+    assert turned.keys() != weights.keys()
+    chunked = jax.jit(lambda weights: search(network(weights)))(turned)
     assert len(np.unique(plain.lengths[:3])) > 2
     np.testing.assert_array_equal(chunked.tokens, plain.tokens)
     np.testing.assert_allclose(chunked.scores, plain.scores, atol=1e-4)

@@ -17,6 +17,7 @@ from nadia_jax.generation.ct2.translator import Translator
 from nadia_jax.generation.generator import Candidate, Search
 from nadia_jax.generation.sampler import Hypothesis, Sampler
 from nadia_jax.io import files
+from nadia_jax.models import few_rows
 from nadia_jax.models.encoder_decoder import EncoderDecoder
 from nadia_jax.models.network import Params
 from nadia_jax.parsing.parser import Parser
@@ -42,8 +43,11 @@ def grammar(codec: SequenceFormat) -> PlanGrammar:
 
 
 def make_sampler(spec: ModelSpec) -> Sampler:
+    """It takes the weights of `spec.for_search`, or of `spec.merged` at a cost in memory."""
+
     def model(weights: Params) -> EncoderDecoder:
-        return spec.plain_network(weights).for_search()
+        network = spec.search_network
+        return network(dict(few_rows.turned(weights, network.shapes)))
 
     codec, limits = spec.codec, spec.codec.limits
     return Sampler(
@@ -117,7 +121,7 @@ class NadiaGenerator(_Generator):
     def load_weights(self) -> tuple[Sampler, Params]:
         with self._loading:
             if self._loaded is None:
-                self._loaded = make_sampler(self._spec), self._spec.merged(self._trained)
+                self._loaded = make_sampler(self._spec), self._spec.for_search(self._trained)
             return self._loaded
 
     def converted(self, precision: str = "int8") -> "ConvertedGenerator | None":

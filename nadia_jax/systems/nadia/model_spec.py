@@ -12,7 +12,7 @@ from nadia_jax import config
 from nadia_jax.data.pairs import Pair
 from nadia_jax.errors import InputError, brief
 from nadia_jax.io import files, hub
-from nadia_jax.models import adapters, pretrained
+from nadia_jax.models import adapters, few_rows, pretrained
 from nadia_jax.models.backbone import BACKBONES, Backbone
 from nadia_jax.models.bart import BartConfig
 from nadia_jax.models.base_model import BaseModel
@@ -49,8 +49,13 @@ class ModelSpec:
 
     @functools.cached_property
     def plain_network(self) -> Network:
-        """What is searched and exported."""
+        """What is exported."""
         return Network(self.backbone.build)
+
+    @functools.cached_property
+    def search_network(self) -> Network:
+        """The same function, with its weights laid out for a search on this device."""
+        return Network(lambda rngs: self.backbone.build(rngs).for_search())
 
     @functools.cached_property
     def network(self) -> Network:
@@ -87,16 +92,21 @@ class ModelSpec:
             return self.network.new_adapter(seed, pretrained.new_rows(weights, spellings))
         return pretrained.add_tokens(dict(weights), spellings)
 
-    def merged(self, weights: Params, precision: str = "float32") -> Params:
+    def merged(self, weights: Params) -> Params:
         """The weights of `plain_network`, from those of `network` with or without their base."""
-        if not self.base and jax.default_backend() == "cpu":  # It searches no faster in bfloat16.
-            return weights
-        return parallel.replicate(rounded(self.merging(weights), precision))
+        return dict(self.merging(weights))
 
     def merging(self, weights: Params) -> Mapping[str, jax.Array]:
         """The same, a weight at a time."""
         has_base = self.network.base_shapes.keys() <= weights.keys()
         return adapters.merging(weights if has_base else self._load_base(), weights)
+
+    def for_search(self, weights: Params, precision: str = "float32") -> Params:
+        """The same for `search_network`, so that each batch need not make a copy in that layout."""
+        if not self.base and jax.default_backend() == "cpu":  # It searches no faster in bfloat16.
+            precision = "float32"
+        turned = few_rows.turned(self.merging(weights), self.search_network.shapes)
+        return parallel.replicate(rounded(turned, precision))
 
     def save(self, folder: Path, *, tokenizer: bool = True) -> None:
         """Without its `tokenizer`, it is loaded with that of its base."""

@@ -14,7 +14,6 @@ from nadia_jax.data.corpus import Corpus
 from nadia_jax.data.pairs import Pair
 from nadia_jax.errors import InputError
 from nadia_jax.generation.generator import Generator, Search
-from nadia_jax.generation.sampler import Sampler
 from nadia_jax.generation.scoring import make_scorer
 from nadia_jax.io import files
 from nadia_jax.io.progress import log
@@ -22,7 +21,7 @@ from nadia_jax.metrics.candidate_score import Objective, Scorer
 from nadia_jax.models.network import Params
 from nadia_jax.parsing import trees
 from nadia_jax.parsing.choice import make_parser
-from nadia_jax.runtime import checkpoints, hosts, seeds
+from nadia_jax.runtime import checkpoints, hosts, memory, seeds
 from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.seq2seq import Ids
 from nadia_jax.systems.nadia import card, codes, export, rated
@@ -220,7 +219,6 @@ class Nadia(Uncalibrated):
         number = ROUNDS.index(name)
         before, seed = self.WRITING[number], seeds.of_round(config.seed, number)
         step = config.calibration.start_step if before == "likelihood" else 0
-        sampler = make_sampler(self._spec)
 
         def load_weights() -> Params:
             if step:
@@ -232,18 +230,18 @@ class Nadia(Uncalibrated):
         else:
             examples = with_candidates(
                 self._sources(corpus, seed),
-                load_weights=lambda: self._spec.merged(
+                load_weights=lambda: self._spec.for_search(
                     load_weights(), config.calibration.precision
                 ),
                 checkpoint=hosts.first(lambda: self._starting_point(before, step)),
                 codec=self._spec.codec,
-                sampler=sampler,
+                sampler=make_sampler(self._spec),  # Its programs go when it does.
                 scorer=self._scorer,
                 settings=config,
                 seed=seed,
                 folder=self._run.path / "candidates",
             )
-        validate = self._validator(corpus, sampler)
+        validate = self._validator(corpus)
         return CalibrationStage(
             network,
             load_weights,
@@ -270,14 +268,15 @@ class Nadia(Uncalibrated):
             network, dict, examples, lambda _: unjudged, config.calibration, 0, name
         )
 
-    def _validator(self, corpus: Corpus, sampler: Sampler) -> Callable[[Params], Validation]:
-        config, codec = self._config, self._spec.codec
+    def _validator(self, corpus: Corpus) -> Callable[[Params], Validation]:
+        config, codec, sampler = self._config, self._spec.codec, make_sampler(self._spec)
         held_out = corpus.validation[: config.calibration.validation_size]
         pairs, encoded = zip(*self._encode(held_out, "validation"), strict=True)
         judge = Judge([p.source for p in pairs], [p.target for p in pairs], self._scorer, config)
 
         def validate(weights: Params) -> Validation:
-            weights = self._spec.merged(weights, config.calibration.precision)
+            memory.release()  # What compiling has left behind would lie under the merged weights.
+            weights = self._spec.for_search(weights, config.calibration.precision)
 
             def write(sources: Sequence[Ids]) -> list[str]:
                 decoded = sampler(weights, sources, Search(config.decoding, 1, config.seed))
