@@ -24,7 +24,7 @@ from nadia_jax.seq2seq import Ids
 PLAN_KINDS = Kind.BOS, Kind.OPEN, Kind.LEAF, Kind.CLOSE, Kind.SEPARATOR
 _TOKENS_AT_ONCE = 1536  # Source tokens over a batch's outputs, each with its keys and values.
 _REPAIRED_AT_ONCE = 8  # Each holds logits for the whole vocabulary at every step.
-_REMEMBERED = 1024  # Sources whose plans are kept, for the later rounds of their call.
+_REMEMBERED = 1024  # Sources whose plans and copies are kept, for the later rounds of their call.
 _REPAIRS = 2  # Phrases that one output may gain. Each costs a search.
 
 
@@ -47,6 +47,7 @@ class Searcher:
         self._translator, self._kinds, self._depth = translator, grammar.kinds, grammar.depth
         self._pieces, self._opens_word, self._max_length = pieces, opens_word, max_length
         self._known_plans: dict[tuple[Ids, int], list[Output]] = {}
+        self._copy_log_probs = functools.lru_cache(_REMEMBERED)(translator.log_probs)
         self._opening = tuple(self._ids(Kind.BOS))
         (self._eos,), (self._separator,) = self._ids(Kind.EOS), self._ids(Kind.SEPARATOR)
 
@@ -227,7 +228,7 @@ class Searcher:
         if self._depth and self._separator not in start:
             start = (*start, self._separator)  # An empty plan serves, and saves a search for one.
         sentence = request.sentence[: self._max_length - len(start) - 1]
-        (log_probs,) = self._translator.log_probs(request.source, [(*start, *sentence, self._eos)])
+        (log_probs,) = self._copy_log_probs(request.source, ((*start, *sentence, self._eos),))
         words = counted_words(sentence, self._opens_word, steerable(request.phrases))
         # A penalty would leave these standing, since nothing can replace them, but a bar would not.
         words[1:] &= np.array([not self._is_name_or_number(index) for index in sentence[1:]], bool)
@@ -323,7 +324,8 @@ def _batches(requests: Sequence[Request], search: Search) -> Iterator[list[int]]
     for index, request in enumerate(requests):
         by_length[len(request.source)].append(index)
     width = max(search.n, options.beam_size if options.method == "beam" else 1)
-    for length, indices in by_length.items():
+    # The longest go first, so that no worker is left with a long one when the rest are done.
+    for length, indices in sorted(by_length.items(), reverse=True):
         size = max(min(_TOKENS_AT_ONCE // (length * width), options.batch_size), 1)
         if options.copy_penalty or options.method == "sample":
             size = 1

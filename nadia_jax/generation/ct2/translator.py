@@ -33,8 +33,7 @@ class Translator:
 
         self._set_seed = ctranslate2.set_random_seed
         cores = _cores()
-        # Two searches at once use the cores far better than one search does.
-        threads = min(max(cores // 2, 1), _THREADS)
+        threads = min(cores, _THREADS)
         self.workers = min(cores // threads, _MOST_WORKERS)
         try:
             self._model = ctranslate2.Translator(
