@@ -48,11 +48,13 @@ class Answer(NamedTuple):
     peak_bytes: int
 
 
-def sentences(count: int) -> list[str]:
+def sentences(count: int, max_words: int | None = None) -> list[str]:
     """Sources of the packaged corpus, which are model-written. Held-out ones are taken first."""
     entries = splits.shuffled(list(packaged_corpus.entries()), 0)
     entries = sorted(entries, key=lambda entry: entry.split == "train")
     found = list(dict.fromkeys(entry.source for entry in entries))
+    if max_words:
+        found = [source for source in found if len(source.split()) <= max_words]
     if count > len(found):
         raise InputError(f"The corpus has {len(found)} sentences, and not {count}. Ask for fewer.")
     return found[:count]
@@ -104,11 +106,13 @@ class _Worker(contextlib.AbstractContextManager["_Worker"]):
     def __init__(self, system: System) -> None:
         self._started: float | None = time.perf_counter()
         self._cpu_seconds = 0.0
+        # An installed package has its bytecode. Without it, most of a start is compiling Python.
+        usual = {"HF_HUB_OFFLINE": "1", "PYTHONDONTWRITEBYTECODE": ""}
         self._process = subprocess.Popen(
             [sys.executable, Path(__file__).with_name("paraphrase_worker.py")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": str(system.checkout), "HF_HUB_OFFLINE": "1"},
+            env=os.environ | usual | {"PYTHONPATH": str(system.checkout)},
             text=True,
         )
         self._send([system.kind, system.settings])
