@@ -3,6 +3,8 @@
 python benchmarks/serving.py --check=quality [--model=ready] [--count=300]
 python benchmarks/serving.py --check=load [--model=ready] [--count=500] [--threads=4]
 python benchmarks/serving.py --check=profile [--model=ready] [--count=20]
+
+Each takes --max_words, which leaves out the longer sentences.
 """
 
 import contextlib

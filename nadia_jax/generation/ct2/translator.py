@@ -1,5 +1,6 @@
 """CTranslate2's translator, in token ids and summed log-probabilities."""
 
+import math
 import os
 import threading
 from collections.abc import Sequence
@@ -33,8 +34,9 @@ class Translator:
 
         self._set_seed = ctranslate2.set_random_seed
         cores = _cores()
-        threads = min(cores, _THREADS)
-        self.workers = min(cores // threads, _MOST_WORKERS)
+        # As few searches at once as can use the cores, so that a lone sentence is answered soonest.
+        self.workers = min(math.ceil(cores / _THREADS), _MOST_WORKERS)
+        threads = min(cores // self.workers, _THREADS)
         try:
             self._model = ctranslate2.Translator(
                 str(folder), inter_threads=self.workers, intra_threads=threads
