@@ -15,6 +15,7 @@ import os
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from pathlib import Path
@@ -82,6 +83,7 @@ class Report:
             found = {"ok": False, "error": "It ran out of time."}
         except Exception as error:
             found = {"ok": False, "error": f"{type(error).__name__}: {error}"[:4000]}
+            found["traceback"] = traceback.format_exc()  # With the worker's own.
         self.parts[name] = found | {"seconds": round(time.monotonic() - began, 1)}
         files.write_json(self._path, self.parts)
 

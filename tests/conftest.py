@@ -1,5 +1,6 @@
 import gc
 import os
+from importlib import metadata
 from pathlib import Path
 
 import hypothesis
@@ -10,7 +11,9 @@ os.environ.setdefault("JAX_PLATFORMS", "cpu")
 # Tiny models spend their time in the compiler. Commands inherit the variables.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 os.environ["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"
-QUICK_COMPILER = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+QUICK_COMPILER = "--xla_cpu_parallel_codegen_split_count=1"
+if metadata.version("jaxlib").startswith("0.10."):  # Later ones lack this flag, and abort on it.
+    QUICK_COMPILER += " --xla_cpu_use_fusion_emitters=false"
 os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {QUICK_COMPILER}"
 gc.set_threshold(100_000)  # Tracing makes many small objects, and little garbage.
 # Two test processes share the cores, and PyTorch's threads spin while they wait for each other.
