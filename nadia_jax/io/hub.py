@@ -11,6 +11,7 @@ from typing import Any
 import huggingface_hub
 import jax
 import jax.numpy as jnp
+import numpy as np
 import safetensors
 from flax import serialization, traverse_util
 
@@ -100,14 +101,17 @@ def check_weights(name: str, *, or_flax: bool = False) -> None:
     _weight_files(folder, "**/")
 
 
-def read_tensors(folder: Path) -> dict[str, jax.Array]:
-    """With PyTorch's names and layout."""
-    return {name: read() for name, read in open_tensors(folder).items()}
+def read_tensors(folder: Path) -> dict[str, np.ndarray]:
+    """With PyTorch's names and layout, on the host."""
+    return {name: np.asarray(read()) for name, read in _readers(folder, "numpy").items()}
 
 
 def open_tensors(folder: Path) -> dict[str, Reader]:
-    """The same, with each left on the disk until it is asked for."""
+    """The same for the device, with each left on the disk until it is asked for."""
+    return _readers(folder, "flax")
 
+
+def _readers(folder: Path, kind: str) -> dict[str, Reader]:
     def read(file: Any, name: str) -> jax.Array:
         with _as_damage(folder):
             return file.get_tensor(name)
@@ -117,7 +121,7 @@ def open_tensors(folder: Path) -> dict[str, Reader]:
             found = _read_flax(folder / _FLAX)
             return {name: functools.partial(found.__getitem__, name) for name in found}
         # A mapped file would count as the process's memory until it was closed.
-        files = [safetensors.safe_open(f, "flax", backend="pread") for f in _weight_files(folder)]
+        files = [safetensors.safe_open(f, kind, backend="pread") for f in _weight_files(folder)]
     return {name: functools.partial(read, f, name) for f in files for name in f.offset_keys()}
 
 

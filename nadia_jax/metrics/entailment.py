@@ -17,7 +17,7 @@ class Entailment:
         described = files.read_json(folder / "config.json")
         labels = {label.lower(): int(i) for i, label in described.get("id2label", {}).items()}
         tensors = hub.read_tensors(folder)
-        self._head = {k: np.asarray(v) for k, v in tensors.items() if k.startswith("classifier.")}
+        self._head = {k: v for k, v in tensors.items() if k.startswith("classifier.")}
         if "entailment" not in labels or "classifier.out_proj.weight" not in self._head:
             raise InputError(f"{name} is not a RoBERTa classifier with an entailment label.")
         self._entailment = labels["entailment"]

@@ -4,7 +4,8 @@ import json
 import re
 from pathlib import Path
 
-import jax.numpy as jnp
+import jax
+import numpy as np
 
 from nadia_jax.errors import InputError, brief
 from nadia_jax.io import hub
@@ -63,7 +64,7 @@ def read_weights(folder: Path, config: EncoderConfig) -> Params:
     params = {}
     try:
         for name in shapes:
-            tensor = found[_published_name(name)].astype(jnp.float32)
+            tensor = np.asarray(found[_published_name(name)], np.float32)
             params[name] = tensor.T if name.endswith("/kernel") else tensor
         # Every text is of the first type, so that embedding is a part of every position's.
         first_type = found["embeddings.token_type_embeddings.weight"][0]
@@ -74,7 +75,7 @@ def read_weights(folder: Path, config: EncoderConfig) -> Params:
         raise InputError(
             f"{_published_name(odd[0])} in {folder} has a shape that its config.json rules out."
         )
-    return params
+    return jax.device_put(params)
 
 
 def _published_name(name: str) -> str:
