@@ -1,21 +1,26 @@
 """Which engine runs a call's searches: JAX, which is the reference, or CTranslate2 on a CPU."""
 
+import contextlib
 import importlib.util
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol, runtime_checkable
 
 import jax
 
 from nadia_jax.errors import InputError
 from nadia_jax.generation.generator import Candidate, Generator, Search
+from nadia_jax.generation.turns import Turns
 from nadia_jax.io.progress import log
+from nadia_jax.runtime import memory
 
 AUTO, JAX, CTRANSLATE2 = ENGINES = "auto", "jax", "ctranslate2"
 
 
 class Converted(Generator, Protocol):
+    workers: int  # How many searches it runs at once.
+
     def lacks(self, search: Search) -> str | None:
         """The name of an option of `search` that only JAX can follow, if it has one."""
 
@@ -54,6 +59,7 @@ class Engines:
         if self._forced and not self._converted:
             raise InputError("CTranslate2 runs only a BART or a T5. Choose the engine jax or auto.")
         self.usual = CTRANSLATE2 if self._converted else JAX
+        self._turns = Turns(self._converted.workers if self._converted else 0)
 
     def choose(self, searches: Iterable[Search]) -> tuple[str, Generator]:
         """One engine for all of a call, with its name."""
@@ -69,6 +75,20 @@ class Engines:
             self._explained.add(lacking)
             log.warning("CTranslate2 cannot follow %s. Using JAX, which is slower.", lacking)
         return JAX, self._reference
+
+    @contextlib.contextmanager
+    def serving(self, engine: str, sentences: int, timeout: float | None) -> Iterator[None]:
+        """Goes around all of a call's searches and checks.
+
+        A call of one sentence keeps its turn throughout, or it would queue again for each search.
+        A longer call would keep it too long, so its searches go between those of the others.
+        """
+        if engine == JAX:
+            yield
+            return
+        with self._turns.take(timeout) if sentences == 1 else contextlib.nullcontext():
+            yield
+            memory.trim()
 
 
 class Timed:

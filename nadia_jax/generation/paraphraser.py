@@ -137,7 +137,9 @@ class Paraphraser:
             r: passages.split(s) if options.check and language.is_english(s) else [s]
             for r, s in sources.items()
         }
-        found = self._results(list(dict.fromkeys(itertools.chain(*parts.values()))), options, timed)
+        distinct = list(dict.fromkeys(itertools.chain(*parts.values())))
+        with self._engines.serving(engine, len(distinct), timeout):
+            found = self._results(distinct, options, timed)
         results = [
             passages.joined(r[0], sources[r], [(part, found[part]) for part in parts[r]], n)
             if r in sources

@@ -12,6 +12,7 @@ from nadia_jax import InputError, config, inference
 from nadia_jax.generation.ct2 import conversion
 from nadia_jax.generation.paraphraser import Paraphraser
 from nadia_jax.generation.results import Result
+from nadia_jax.generation.turns import Turns
 from nadia_jax.io import files
 from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.systems.nadia.system import Nadia
@@ -91,6 +92,14 @@ def test_threads_get_what_they_would_alone(served):
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(call, range(8))) == list(map(call, range(8)))
+
+
+def test_one_sentence_waits_its_turn_within_its_time_limit_and_a_list_does_not(served, monkeypatch):
+    monkeypatch.setattr(served._engines, "_turns", Turns(0))  # Every turn is taken.
+    (alone,) = served.paraphrase(SENTENCE, timeout=0.05)
+    assert (alone.paraphrases, alone.note.split(".")[0]) == ([], "The call ran out of time")
+    both = served.paraphrase([SENTENCE, "the cat naps in the barn ."], timeout=60)
+    assert [len(result.paraphrases) for result in both] == [3, 3]
 
 
 def test_no_search_starts_after_the_time_limit(monkeypatch):

@@ -9,6 +9,7 @@ import filelock
 import numpy as np
 
 from nadia_jax.errors import InputError, brief
+from nadia_jax.generation.ct2 import library
 from nadia_jax.io import files, hub
 from nadia_jax.io.progress import log
 from nadia_jax.models.backbone import Backbone
@@ -155,8 +156,7 @@ class _Weights:
 
 
 def _transformer(backbone: Backbone, weights: _Weights, activation: str, **kind: bool) -> Any:
-    from ctranslate2 import specs  # It imports PyTorch if that is installed, which is slow.
-
+    specs = library.load().specs  # This imports PyTorch if that is installed, which is slow.
     options = kind | {"activation": specs.Activation[activation]}
     spec = specs.TransformerSpec(
         specs.TransformerEncoderSpec(backbone.encoder.layers, backbone.encoder.heads, **options),

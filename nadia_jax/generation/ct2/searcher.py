@@ -19,6 +19,7 @@ from nadia_jax.generation.ct2.translator import Output, Translator
 from nadia_jax.generation.generator import Search
 from nadia_jax.generation.sampler import Hypothesis, check_plans, counted_words, steerable
 from nadia_jax.io.progress import Progress
+from nadia_jax.runtime import memory
 from nadia_jax.seq2seq import Ids
 
 PLAN_KINDS = Kind.BOS, Kind.OPEN, Kind.LEAF, Kind.CLOSE, Kind.SEPARATOR
@@ -83,6 +84,7 @@ class Searcher:
                 for index, hypotheses in zip(batch, found, strict=True):
                     results[index] = hypotheses
                 progress.advance(len(batch))
+        memory.trim()  # The checks come next, in other threads.
         return results
 
     def _batch(
@@ -268,7 +270,6 @@ class Searcher:
                         targets[index] = ids
                     start = len(prefix) if number else self._start(ids)
                     if missing := self._missing(phrases, ids):
-                        assert logits is not None
                         turned[index] = steering.turning_point(ids, logits, start, missing, bonus)
                 if not (forced := {index: ids for index, ids in turned.items() if ids}):
                     break

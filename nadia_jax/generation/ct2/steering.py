@@ -37,17 +37,16 @@ def barred_runs(
 
 
 def turning_point(
-    ids: Ids, logits: np.ndarray, start: int, missing: Sequence[Ids], bonus: float
+    ids: Ids, logits: Sequence[np.ndarray], start: int, missing: Sequence[Ids], bonus: float
 ) -> Ids | None:
     """`ids` up to the first step at which `bonus` would have begun a phrase, and then that phrase.
 
     None if it would have begun none of the `missing` phrases at any step from `start` on.
-    `logits` [T, V] are those from which `ids` were chosen.
+    `logits` are those from which each of `ids` was chosen.
     """
-    steps = np.arange(start, len(ids))
-    chosen = logits[steps, ids[start:]]
-    gains = logits[steps[:, None], [phrase[0] for phrase in missing]] + bonus - chosen[:, None]
-    for step, row in zip(steps, gains, strict=True):
-        if row.max() > 0:
-            return (*ids[:step], *missing[row.argmax()])
+    firsts = [phrase[0] for phrase in missing]
+    for step in range(start, len(ids)):
+        gains = logits[step][firsts] + bonus - logits[step][ids[step]]
+        if gains.max() > 0:
+            return (*ids[:step], *missing[gains.argmax()])
     return None

@@ -4,12 +4,14 @@ import math
 import os
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nadia_jax.errors import InputError, brief
+from nadia_jax.generation.ct2 import library
 from nadia_jax.seq2seq import Ids
 
 _THREADS = 4  # For one search. Its products are small, so more would mostly wait for each other.
@@ -23,24 +25,29 @@ class Output(NamedTuple):
     ids: Ids  # With its prefix, and with its end token if it reached one.
     # Over the tokens after the prefix, among those that were allowed at each step.
     log_prob: float
-    logits: np.ndarray | None = None  # [T, V], if they were asked for.
+    logits: Sequence[np.ndarray] = ()  # [V] for each step, if they were asked for.
 
 
 class Translator:
     """Safe to share among threads, whose searches wait in one queue."""
 
     def __init__(self, folder: Path) -> None:
-        import ctranslate2  # Training and the JAX engine never pay for this.
-
+        ctranslate2 = library.load()
         self._set_seed = ctranslate2.set_random_seed
         cores = _cores()
         # As few searches at once as can use the cores, so that a lone sentence is answered soonest.
         self.workers = min(math.ceil(cores / _THREADS), _MOST_WORKERS)
         threads = min(cores // self.workers, _THREADS)
         try:
-            self._model = ctranslate2.Translator(
-                str(folder), inter_threads=self.workers, intra_threads=threads
-            )
+            # Loading starts OpenMP threads, which last as long as the thread that loads. With more
+            # threads than cores, OpenMP sleeps between products, and a search takes twice as long.
+            with ThreadPoolExecutor(1) as loader:
+                self._model = loader.submit(
+                    ctranslate2.Translator,
+                    str(folder),
+                    inter_threads=self.workers,
+                    intra_threads=threads,
+                ).result()
         except (RuntimeError, ValueError) as error:
             raise InputError(
                 f"The converted model in {folder} is damaged ({brief(error)}). "
@@ -101,7 +108,8 @@ def _outputs(result: Any, length_penalty: float) -> list[Output]:
     outputs = []
     for index, (tokens, score) in enumerate(zip(result.hypotheses, result.scores, strict=True)):
         if (total := score * len(tokens) ** length_penalty) > _NO_OUTPUT:
-            logits = np.stack(list(map(np.array, result.logits[index]))) if result.logits else None
+            # Views, since a copy would be the largest thing that a call holds.
+            logits = list(map(np.asarray, result.logits[index])) if result.logits else []
             outputs.append(Output(tuple(map(int, tokens)), total, logits))
     return outputs
 

@@ -160,7 +160,9 @@ class ConvertedGenerator(_Generator):
     ) -> None:
         super().__init__(codec, parser)
         pieces, longest = codec.subwords.pieces(), codec.limits.max_target_length
-        self._searcher = Searcher(Translator(folder), rules, pieces, opens_word(codec), longest)
+        translator = Translator(folder)
+        self._searcher = Searcher(translator, rules, pieces, opens_word(codec), longest)
+        self.workers = translator.workers
 
     def lacks(self, search: Search) -> str | None:
         return self._searcher.lacks(search)

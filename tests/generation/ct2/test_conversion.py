@@ -44,7 +44,7 @@ def test_scoring_and_stepping_give_the_log_probabilities_of_flax(name, tmp_path)
     expected = np.array(logits(weights))
     log_probs = jax.nn.log_softmax(expected)[np.arange(LENGTH), np.array(target)]
     np.testing.assert_allclose(translator.log_probs(source, [target])[0], log_probs, atol=1e-3)
-    np.testing.assert_allclose(stepped.logits[:, 3:], expected[:-1, 3:], atol=1e-3)
+    np.testing.assert_allclose(np.stack(stepped.logits)[:, 3:], expected[:-1, 3:], atol=1e-3)
 
 
 def test_a_conversion_that_fails_leaves_nothing_and_one_that_ends_is_kept():
