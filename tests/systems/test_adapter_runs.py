@@ -124,6 +124,15 @@ def test_either_export_holds_the_runs_model(run, compact, merged):
     ]
 
 
+@pytest.mark.parametrize("engine", ["jax", "ctranslate2"])
+def test_an_adapter_that_does_not_fit_is_refused_by_either_engine(compact, tmp_path, engine):
+    path = shutil.copytree(compact, tmp_path / "export") / "adapter.safetensors"
+    _, *rest = safetensors.numpy.load_file(path).items()
+    safetensors.numpy.save_file(dict(rest), path)
+    with pytest.raises(InputError, match=r"adapter\.safetensors .*does not fit its model\.json"):
+        nadia_jax.load(path.parent, engine=engine)
+
+
 def test_a_compact_export_loads_as_the_ready_model_without_the_network(
     run, compact, server, monkeypatch
 ):

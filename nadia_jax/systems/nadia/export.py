@@ -80,24 +80,40 @@ def read_weights(folder: Path, spec: ModelSpec) -> Params:
     """Those of `spec.network`, from either kind of export."""
     if not spec.base:
         return parallel.replicate(pretrained.read_weights(folder, spec.backbone))
-    try:
-        found = safetensors.numpy.load_file(folder / _ADAPTER)
-        if {k: v.shape for k, v in found.items()} != {
-            k: v.shape for k, v in spec.network.shapes.items()
-        }:
-            raise ValueError("it does not fit its model.json")
-        if not all(np.isfinite(array).all() for array in found.values()):
-            raise ValueError("its weights are not finite")
-    except (OSError, ValueError, safetensors.SafetensorError) as error:
-        raise InputError(
-            f"{folder / _ADAPTER} is missing or damaged ({brief(error)}). Restore it from a copy."
-        ) from error
-    return parallel.replicate({name: array.astype(np.float32) for name, array in found.items()})
+    adapter = _read_adapter(folder)
+    _check_fit(folder, spec, adapter)
+    return adapter
 
 
 def read(folder: Path, settings: config.Model, parser: Parser) -> Generator:
     spec = ModelSpec.load(folder / OURS, settings)
-    return NadiaGenerator(spec, read_weights(folder, spec), parser)
+    if not spec.base:
+        return NadiaGenerator(spec, read_weights(folder, spec), parser)
+    # The check traces the whole network, which a model that is already converted can do without.
+    adapter = _read_adapter(folder)
+    return NadiaGenerator(spec, adapter, parser, lambda: _check_fit(folder, spec, adapter))
+
+
+def _read_adapter(folder: Path) -> Params:
+    try:
+        found = safetensors.numpy.load_file(folder / _ADAPTER)
+    except (OSError, ValueError, safetensors.SafetensorError) as error:
+        raise _damaged(folder, brief(error)) from error
+    if not all(np.isfinite(array).all() for array in found.values()):
+        raise _damaged(folder, "its weights are not finite")
+    return parallel.replicate({name: array.astype(np.float32) for name, array in found.items()})
+
+
+def _check_fit(folder: Path, spec: ModelSpec, adapter: Params) -> None:
+    wanted = {name: leaf.shape for name, leaf in spec.network.shapes.items()}
+    if {name: array.shape for name, array in adapter.items()} != wanted:
+        raise _damaged(folder, "it does not fit its model.json")
+
+
+def _damaged(folder: Path, cause: str) -> InputError:
+    return InputError(
+        f"{folder / _ADAPTER} is missing or damaged ({cause}). Restore it from a copy."
+    )
 
 
 def published_tokenizer(codec: SequenceFormat) -> tokenizers.Tokenizer:

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import hashlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import jax
@@ -112,15 +112,23 @@ class _Generator(abc.ABC):
 class NadiaGenerator(_Generator):
     """In JAX. An adapter's base is not read until it is needed."""
 
-    def __init__(self, spec: ModelSpec, weights: Params, parser: Parser) -> None:
+    def __init__(
+        self,
+        spec: ModelSpec,
+        weights: Params,
+        parser: Parser,
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`check` raises if the weights do not fit. It runs before they are loaded or converted."""
         super().__init__(spec.codec, parser)
-        self._spec, self._trained = spec, weights
+        self._spec, self._trained, self._check = spec, weights, check
         self._loading = threading.Lock()
         self._loaded: tuple[Sampler, Params] | None = None
 
     def load_weights(self) -> tuple[Sampler, Params]:
         with self._loading:
             if self._loaded is None:
+                self._check()
                 self._loaded = make_sampler(self._spec), self._spec.for_search(self._trained)
             return self._loaded
 
@@ -133,6 +141,7 @@ class NadiaGenerator(_Generator):
         plan_ids = np.flatnonzero(np.isin(rules.kinds, PLAN_KINDS)).tolist()
 
         def write(folder: Path) -> None:
+            self._check()
             weights = spec.merging(jax.device_get(self._trained))
             conversion.write(folder, spec.backbone, weights, eos, plan_ids, precision)
 
