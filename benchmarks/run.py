@@ -33,6 +33,8 @@ RUN = flags.DEFINE_string(
 )
 PRECISION = flags.DEFINE_enum("precision", "float32", ["float32", "bfloat16"], "Of training NADIA.")
 STEPS = flags.DEFINE_integer("steps", 4, "Training steps in a round.", lower_bound=1)
+BATCH = flags.DEFINE_integer("batch_size", None, "Replaces that of each stage.", lower_bound=1)
+BUCKETS = flags.DEFINE_integer("buckets", None, "The same. Each compiles once.", lower_bound=1)
 SOURCES = flags.DEFINE_integer("sources", 64, "Decoded or scored in a round.", lower_bound=1)
 ROUNDS = flags.DEFINE_integer("rounds", 5, "Timed rounds for each system.", lower_bound=1)
 RELEASE = flags.DEFINE_list("release", [], "For paraphrase: an older CHECKOUT,RUN to time too.")
@@ -77,15 +79,17 @@ def _jobs(scratch: Path) -> dict[str, Callable[[], timing.Job]]:
     from speed.subject import Adapted, Subject
 
     model = MODEL.value or (QUICKSTART if Path(QUICKSTART).exists() else RANDOM)
+    sizes = {flag.name: flag.value for flag in (BATCH, BUCKETS) if flag.value}
+    training = {"precision": PRECISION.value, **sizes}
 
     @functools.cache
     def subject() -> Subject:
         if model == RANDOM:
             log.warning("The weights are random. For real lengths, train configs/quickstart.py.")
-        return Subject(None if model == RANDOM else model, DATA.value, PRECISION.value, scratch)
+        return Subject(None if model == RANDOM else model, DATA.value, training, scratch)
 
     def adapt(base: str) -> timing.Job:
-        return nadia_jobs.adapt(Adapted(base, DATA.value, PRECISION.value, scratch), STEPS.value)
+        return nadia_jobs.adapt(Adapted(base, DATA.value, training, scratch), STEPS.value)
 
     # Random weights write no sentences to score.
     scoring = (
@@ -99,7 +103,7 @@ def _jobs(scratch: Path) -> dict[str, Callable[[], timing.Job]]:
         **scoring,
         **{name: functools.partial(adapt, base) for name, base in ADAPTER_JOBS.items()},
         **{
-            name: functools.partial(lstm_jobs.job, RUN.value, stage, STEPS.value)
+            name: functools.partial(lstm_jobs.job, RUN.value, stage, STEPS.value, sizes)
             for name, stage in LSTM_JOBS.items()
         },
     }

@@ -1,6 +1,7 @@
 """NADIA's training and decoding: the same weights and token ids for every system."""
 
 import functools
+import importlib.util
 import itertools
 from collections.abc import Sequence
 from functools import partial
@@ -97,9 +98,10 @@ def _decoding_job(subject: Subject, count: int, options: config.Decoding, n: int
         f"{OURS}_steered": partial(_decoding, folder, subject.config, *task, steered=True),
         "pytorch": partial(peers.set_up, "pytorch_bart.decoding", folder, *task),
     }
-    peers.set_up("ctranslate2_bart.convert", folder)
-    for name, kind in (("ctranslate2", "float32"), ("ctranslate2_int8", "int8")):
-        systems[name] = partial(peers.set_up, "ctranslate2_bart.decoding", folder, kind, *task)
+    if importlib.util.find_spec("ctranslate2"):  # An image for GPUs may lack it.
+        peers.set_up("ctranslate2_bart.convert", folder)
+        for name, kind in (("ctranslate2", "float32"), ("ctranslate2_int8", "int8")):
+            systems[name] = partial(peers.set_up, "ctranslate2_bart.decoding", folder, kind, *task)
 
     def flops(outputs: Outputs) -> float:
         """Every beam counts as long as the best one."""

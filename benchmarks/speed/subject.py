@@ -4,6 +4,7 @@ import functools
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jax
 
@@ -30,13 +31,16 @@ _MOST_PAIRS = 4000
 class Subject:
     """Every system reads its weights from one export, in `folder`. With no run they are random."""
 
-    def __init__(self, model: str | None, data: str, precision: str, scratch: Path) -> None:
+    def __init__(
+        self, model: str | None, data: str, training: dict[str, Any], scratch: Path
+    ) -> None:
+        """`training` has changes to each stage's settings."""
         self.folder = scratch / "export"
         own = _without_downloads() if model is None else RunFolder(model).config()
         if own.system != "nadia":
             raise InputError(f"{model} is a run of {own.system}. Give a run of nadia.")
         # The peers train every weight. The quickstart has one bucket only to compile less.
-        as_peers = {"precision": precision, "frozen": "", "buckets": config.Training.buckets}
+        as_peers = {"frozen": "", "buckets": config.Training.buckets} | training
         changes = dict.fromkeys(("likelihood", "calibration"), as_peers)
         self.config = config.updated(own, changes, "config")
         self._pairs = _parsed_pairs(own, data, _MOST_PAIRS)
@@ -70,9 +74,9 @@ class Subject:
 class Adapted(Subject):
     """A new adapter on a pretrained model, with the ready model's settings and pairs."""
 
-    def __init__(self, name: str, data: str, precision: str, scratch: Path) -> None:
+    def __init__(self, name: str, data: str, training: dict[str, Any], scratch: Path) -> None:
         model = {"name": name, "lora_rank": 16, "copy_penalty": 0.0}  # The peer has no penalty.
-        changes = {"model": model, "likelihood": {"precision": precision}}
+        changes = {"model": model, "likelihood": training}
         self.config = config.updated(config.validate(config.named("ready")), changes, "config")
         self._pairs = _parsed_pairs(self.config, data, _MOST_PAIRS // 4)
         self.spec = ModelSpec.create(self.config.model, self._pairs)

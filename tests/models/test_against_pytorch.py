@@ -92,7 +92,7 @@ def test_the_benchmarks_peer_minimises_our_losses(tiny, name):
     model.config = dataclasses.replace(model.config, dropout=0.0)
     terms = jax.jit(lambda: stage.terms(model, batch, jax.random.key(0)))()
     ours = sum(weight * terms[term].value() for term, weight in stage.loss_weights.items())
-    theirs = getattr(pytorch_bart, name)(oracle(tiny), examples, settings)
+    theirs = getattr(pytorch_bart, name)(oracle(tiny).to(pytorch_bart.DEVICE), examples, settings)
     assert theirs.item() == pytest.approx(float(ours), rel=1e-4)
 
 

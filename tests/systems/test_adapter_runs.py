@@ -124,13 +124,14 @@ def test_either_export_holds_the_runs_model(run, compact, merged):
     ]
 
 
-@pytest.mark.parametrize("engine", ["jax", "ctranslate2"])
-def test_an_adapter_that_does_not_fit_is_refused_by_either_engine(compact, tmp_path, engine):
+@pytest.mark.parametrize("use", [NadiaGenerator.load_weights, NadiaGenerator.converted])
+def test_an_adapter_that_does_not_fit_is_refused_by_either_engine(compact, tmp_path, use):
     path = shutil.copytree(compact, tmp_path / "export") / "adapter.safetensors"
     _, *rest = safetensors.numpy.load_file(path).items()
     safetensors.numpy.save_file(dict(rest), path)
+    settings = export_folder.ExportFolder(compact).config()
     with pytest.raises(InputError, match=r"adapter\.safetensors .*does not fit its model\.json"):
-        nadia_jax.load(path.parent, engine=engine)
+        use(export.read(path.parent, settings.model, ShallowParser()))
 
 
 def test_a_compact_export_loads_as_the_ready_model_without_the_network(
