@@ -77,7 +77,7 @@ class Engines:
         return JAX, self._reference
 
     @contextlib.contextmanager
-    def serving(self, engine: str, sentences: int, timeout: float | None) -> Iterator[None]:
+    def serving(self, engine: str, sentences: int, timeout: float) -> Iterator[None]:
         """Goes around all of a call's searches and checks.
 
         A call of one sentence keeps its turn throughout, or it would queue again for each search.
@@ -98,6 +98,9 @@ class Timed:
         self._generator, self.parser = generator, generator.parser
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
         self.skipped: set[str] = set()
+
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
 
     def generate(
         self,

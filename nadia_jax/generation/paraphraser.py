@@ -106,8 +106,9 @@ class Paraphraser:
             slots: Reads `[text](name)` in a sentence as text to keep.
             plan: A bracketed tree that every output starts from. Those that follow it come first.
             like: A sentence whose parse is that tree.
-            timeout: Seconds after which no further search starts. What was found by then is
-                checked and returned, and a result that fell short says so in its note.
+            timeout: Seconds after which no further search starts, counting any wait for other
+                threads' calls. What was found by then is checked and returned, and a result that
+                fell short says so in its note.
             **decoding: Changes to the run's `config.decoding`, such as `method="sample"`.
         """
         sentences = [sentences] if isinstance(sentences, str) else list(sentences)
@@ -138,7 +139,7 @@ class Paraphraser:
             for r, s in sources.items()
         }
         distinct = list(dict.fromkeys(itertools.chain(*parts.values())))
-        with self._engines.serving(engine, len(distinct), timeout):
+        with self._engines.serving(engine, len(distinct), timed.seconds_left()):
             found = self._results(distinct, options, timed)
         results = [
             passages.joined(r[0], sources[r], [(part, found[part]) for part in parts[r]], n)

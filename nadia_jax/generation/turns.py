@@ -1,6 +1,7 @@
 """A queue in which callers are served in the order that they came."""
 
 import contextlib
+import math
 import threading
 from collections.abc import Iterator
 
@@ -13,9 +14,9 @@ class Turns:
         self._queue: list[object] = []  # Those that have their turn, and then those that wait.
 
     @contextlib.contextmanager
-    def take(self, timeout: float | None = None) -> Iterator[None]:
+    def take(self, timeout: float = math.inf) -> Iterator[None]:
         """Waits for a turn, or until `timeout` seconds have passed, and holds its place inside."""
-        ticket = object()
+        ticket, timeout = object(), min(timeout, threading.TIMEOUT_MAX)
         try:
             with self._changed:
                 self._queue.append(ticket)
@@ -23,5 +24,5 @@ class Turns:
             yield
         finally:
             with self._changed:
-                self._queue.remove(ticket)
+                self._queue = [other for other in self._queue if other is not ticket]
                 self._changed.notify_all()

@@ -111,8 +111,8 @@ def open_tensors(folder: Path) -> dict[str, Reader]:
     return _readers(folder, "flax")
 
 
-def _readers(folder: Path, kind: str) -> dict[str, Reader]:
-    def read(file: Any, name: str) -> jax.Array:
+def _readers(folder: Path, kind: str) -> dict[str, Callable[[], Any]]:
+    def read(file: Any, name: str) -> Any:
         with _as_damage(folder):
             return file.get_tensor(name)
 

@@ -14,6 +14,7 @@ from nadia_jax.generation.paraphraser import Paraphraser
 from nadia_jax.generation.results import Result
 from nadia_jax.generation.turns import Turns
 from nadia_jax.io import files
+from nadia_jax.runtime import memory
 from nadia_jax.runtime.run_folder import RunFolder
 from nadia_jax.systems.nadia.system import Nadia
 from nadia_jax.text.style import Style
@@ -100,6 +101,14 @@ def test_one_sentence_waits_its_turn_within_its_time_limit_and_a_list_does_not(s
     assert (alone.paraphrases, alone.note.split(".")[0]) == ([], "The call ran out of time")
     both = served.paraphrase([SENTENCE, "the cat naps in the barn ."], timeout=60)
     assert [len(result.paraphrases) for result in both] == [3, 3]
+
+
+def test_memory_is_given_back_after_each_search_and_the_call_all_in_one_turn(served, monkeypatch):
+    held = []
+    monkeypatch.setattr(memory, "trim", lambda: held.append(list(served._engines._turns._queue)))
+    served.paraphrase(SENTENCE, method="greedy")
+    ((after_search,), (after_call,)) = held
+    assert after_search is after_call
 
 
 def test_no_search_starts_after_the_time_limit(monkeypatch):

@@ -1,3 +1,4 @@
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,18 +7,19 @@ import pytest
 from nadia_jax.generation.turns import Turns
 
 
-def test_callers_are_served_in_order_and_one_that_returns_goes_last():
+@pytest.mark.parametrize("timeout", [60, 1e12, math.inf])
+def test_callers_are_served_in_order_and_one_that_returns_goes_last(timeout):
     turns, served = Turns(1), []
 
     def call(name):
-        with turns.take():
+        with turns.take(timeout):
             served.append(name)
 
     with ThreadPoolExecutor(3) as threads:
         with turns.take():
             for ahead, name in enumerate("abc", 1):
-                threads.submit(call, name)
-                while len(turns._queue) == ahead:
+                future = threads.submit(call, name)
+                while len(turns._queue) == ahead and not future.done():
                     time.sleep(0.001)
             assert served == []
         call("again")

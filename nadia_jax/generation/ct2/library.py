@@ -12,7 +12,7 @@ _SPIN, _POLLS = "GOMP_SPINCOUNT", "1000"
 
 @functools.cache
 def load() -> ModuleType:
-    """Its own copy of OpenMP reads the variable now, and other libraries never see it."""
+    """Only this import sees the variable. An OpenMP that PyTorch loaded earlier ignores it."""
     if _SPIN in os.environ or "OMP_WAIT_POLICY" in os.environ:
         return importlib.import_module("ctranslate2")
     os.environ[_SPIN] = _POLLS

@@ -38,16 +38,13 @@ class Translator:
         # As few searches at once as can use the cores, so that a lone sentence is answered soonest.
         self.workers = min(math.ceil(cores / _THREADS), _MOST_WORKERS)
         threads = min(cores // self.workers, _THREADS)
+        # Loading starts OpenMP threads, which last as long as the thread that loads. With more
+        # threads than cores, OpenMP sleeps between products, and a search takes twice as long.
+        with ThreadPoolExecutor(1) as loader:
+            sizes = {"inter_threads": self.workers, "intra_threads": threads}
+            loaded = loader.submit(ctranslate2.Translator, str(folder), **sizes)
         try:
-            # Loading starts OpenMP threads, which last as long as the thread that loads. With more
-            # threads than cores, OpenMP sleeps between products, and a search takes twice as long.
-            with ThreadPoolExecutor(1) as loader:
-                self._model = loader.submit(
-                    ctranslate2.Translator,
-                    str(folder),
-                    inter_threads=self.workers,
-                    intra_threads=threads,
-                ).result()
+            self._model = loaded.result()
         except (RuntimeError, ValueError) as error:
             raise InputError(
                 f"The converted model in {folder} is damaged ({brief(error)}). "
