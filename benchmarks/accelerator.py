@@ -1,6 +1,6 @@
 """Tries both systems on this machine's accelerators, with no network and no data of yours.
 
-python benchmarks/accelerator.py --json=accelerator.json [--toy] [--minutes=8]
+python benchmarks/accelerator.py --json=accelerator.json [--toy] [--minutes=30]
 
 It trains every stage and runs each search in bfloat16, from random weights of the real shapes. It
 kills and resumes a run, checks the results against a CPU's in float32, and times them beside
@@ -32,7 +32,7 @@ _BOTH = ["nadia", "multi_generator"]
 SYSTEMS = flags.DEFINE_multi_enum("system", _BOTH, _BOTH, "Try only this one.")
 JSON = flags.DEFINE_string("json", "accelerator.json", "Where to write the results.")
 TOY = flags.DEFINE_bool("toy", False, "Use tiny models, which show only that the parts work.")
-MINUTES = flags.DEFINE_float("minutes", 8, "The time limit of the whole command.", lower_bound=0)
+MINUTES = flags.DEFINE_float("minutes", 30, "The time limit of the whole command.", lower_bound=0)
 
 _LONGEST_PART = 0.4  # Of the time limit, so that one that hangs leaves time for the rest.
 _TO_CLEAN_UP = 10  # Seconds.

@@ -1,6 +1,6 @@
 """What serving through CTranslate2 costs in quality, how it bears load, and where its time goes.
 
-python benchmarks/serving.py --check=quality [--model=ready] [--count=300]
+python benchmarks/serving.py --check=quality [--model=ready] [--count=300] [--diversity=0.25]
 python benchmarks/serving.py --check=load [--model=ready] [--count=500] [--threads=4]
 python benchmarks/serving.py --check=profile [--model=ready] [--count=20]
 
@@ -27,6 +27,7 @@ import nadia_jax
 from nadia_jax import cli
 from nadia_jax.data import splits
 from nadia_jax.generation.ct2.searcher import Searcher
+from nadia_jax.generation.options import DEFAULT_DIVERSITY
 from nadia_jax.generation.pipeline import Pipeline
 from nadia_jax.metrics.judge import Judge
 from nadia_jax.metrics.overlap import Bleu
@@ -38,6 +39,9 @@ MODEL = flags.DEFINE_string("model", "ready", "A run folder or an export.")
 COUNT = flags.DEFINE_integer("count", 300, "Sentences, or calls.", lower_bound=4)
 MAX_WORDS = flags.DEFINE_integer("max_words", None, "Leaves out longer sentences.", lower_bound=1)
 METHOD = flags.DEFINE_enum("method", "plans", ["plans", "greedy"], "The search, for quality.")
+DIVERSITY = flags.DEFINE_float(
+    "diversity", DEFAULT_DIVERSITY, "For quality. 0 has no copy penalty."
+)
 THREADS = flags.DEFINE_integer("threads", 4, "Callers under load.", lower_bound=1)
 
 _PARTS = {
@@ -58,7 +62,7 @@ def quality(texts: list[str]) -> dict[str, Any]:
     then the rounding to int8, and how each engine applies the copy penalty.
     """
     firsts, judge, bleu = {}, Judge(), Bleu()
-    search: dict[str, Any] = {"n": 1, "method": METHOD.value}
+    search: dict[str, Any] = {"n": 1, "method": METHOD.value, "diversity": DIVERSITY.value}
     for engine in ("ctranslate2", "jax"):
         results = nadia_jax.load(MODEL.value, engine=engine).paraphrase(texts, **search)
         firsts[engine] = [r.paraphrases[0].text if r.paraphrases else "" for r in results]

@@ -3,7 +3,7 @@
     python launch/train.py --config=configs/multi_generator_accelerator.py[:VARIANT] \
         --workdir=runs/multi --config.data.train=qqp_pos --config.data.labelled=quora_labelled.tsv
 
-It keeps the paper's rates, and has not run on an accelerator. See docs/scaling.md.
+It keeps the paper's rates, and has not been run to its end on an accelerator. See docs/scaling.md.
 """
 
 from ml_collections import ConfigDict

@@ -3,7 +3,7 @@
     python launch/train.py --config=configs/nadia_accelerator.py[:VARIANT] --workdir=runs/qqp \
         --config.data.train=qqp_pos
 
-Its sizes and rates are untuned, and it has not run on an accelerator. See docs/scaling.md.
+Its sizes and rates are untuned, and it has run only a few steps on one GPU. See docs/scaling.md.
 """
 
 from ml_collections import ConfigDict
